@@ -24,6 +24,7 @@ log = structlog.get_logger()
 
 LOOKS_PER_SECOND = 40
 """For each kind and priority of job."""
+UNKNOWN_KIND_SECONDS = 60
 
 
 class WorkerSettings(Section):
@@ -165,7 +166,8 @@ class Worker:
         """False if the lease was lost, in which case the job was stopped and is someone else's."""
         handler = self._handlers.get(lease.job.kind)
         if handler is None:
-            raise GiveUp(f"this release has no job named {lease.job.kind}")
+            log.warning("this release has no such job, so it waits for one that has")
+            raise Later(UNKNOWN_KIND_SECONDS)
         if lease.attempt > handler.kind.attempts:
             raise GiveUp("its workers kept stopping while it ran")
         work = asyncio.ensure_future(handler.run(lease.job))

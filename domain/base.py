@@ -8,7 +8,12 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 
 class Value(BaseModel):
-    """Data that is stored. A field added later needs a default, so that older rows still open."""
+    """Data that is stored. A field added later needs a default, so that older rows still open.
+
+    A field that this release does not know is kept, so that it survives a rolling upgrade or a roll-back.
+    """
+
+    model_config = ConfigDict(extra="allow")
 
 
 class Section(BaseModel):

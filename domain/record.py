@@ -94,4 +94,4 @@ class Record(Value):
 
     def public(self) -> dict[str, Any]:
         """The record as the HTTP API shows it."""
-        return self.model_dump(mode="json", exclude=self.private)
+        return self.model_dump(mode="json", exclude=self.private | set(self.model_extra or ()))

@@ -3,17 +3,15 @@
 from datetime import timedelta
 from typing import ClassVar, Literal
 
-from pydantic import AwareDatetime, ConfigDict, Field, JsonValue
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, JsonValue
 from pydantic.alias_generators import to_pascal
-
-from domain.base import Value
 
 RISK_EVENTS = "RiskEvents"
 RECOMMENDATIONS = "RecommendationRecords"
 ACTION_OUTCOMES = "ActionOutcomes"
 
 
-class Columns(Value):
+class Columns(BaseModel):
     model_config = ConfigDict(alias_generator=to_pascal, validate_by_name=True)
 
 
@@ -92,7 +90,7 @@ class ActionHistory(Columns):
     did_not_help: int
 
 
-class History(Value):
+class History(BaseModel):
     occurrences: int = 0
     usual_time_to_decision: timedelta | None = None
     """The median, over risks, of the time to the first decision."""

@@ -2,6 +2,8 @@
 
 from datetime import datetime, timedelta
 
+from pydantic import BaseModel
+
 from domain.base import Value
 from domain.incident import Incident
 from store.links import Links
@@ -16,7 +18,7 @@ class Owner(Value):
     previous: str | None = None
 
 
-class Ending(Value):
+class Ending(BaseModel):
     """The one field of an incident that every alert asks for. Parsing the rest would slow a storm."""
 
     resolved_at: datetime | None

@@ -65,6 +65,27 @@ async def test_waiting_uses_up_no_attempt(store, clock):
     assert await DeadLetters(store).page() == []
 
 
+async def test_a_job_of_a_later_release_waits_whole_for_a_worker_that_knows_it(store, clock):
+    seen = []
+
+    async def run(job):
+        seen.append(job)
+
+    async def done():
+        return seen
+
+    job = Job(kind=KIND.name, lane=KIND.lane, partition="p", due=clock(), added_later=7)
+    await store.commit("p", [], [job])
+    older = Worker(store, [], WorkerSettings(), clock)
+    for _ in range(KIND.attempts + 1):
+        await older.drain()
+        clock.advance(minutes=2)
+    assert await DeadLetters(store).page() == []
+
+    await run_until(Worker(store, [JobHandler(KIND, run)], WorkerSettings(), clock), clock, done)
+    assert [one.added_later for one in seen] == [7]
+
+
 async def test_a_long_job_keeps_its_lease(open_replica, clock):
     store, rival = await open_replica(lease_seconds=2), await open_replica()
     stolen = []

@@ -3,14 +3,15 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
-from domain.base import Value
+from pydantic import BaseModel
+
 from domain.investigation import Hypothesis
 from pipelines.incident.cases.truth import Truth
 
 PLACES = ("first", "second", "third")
 
 
-class Answers(Value):
+class Answers(BaseModel):
     """What a run said. A saved report can be read as one."""
 
     cases: dict[str, list[str]]

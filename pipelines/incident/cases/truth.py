@@ -2,12 +2,13 @@
 
 from collections.abc import Collection, Sequence
 
-from domain.base import Value
+from pydantic import BaseModel
+
 from domain.incident import Label
 from pipelines.incident.investigation.catalog import match_service
 
 
-class Truth(Value):
+class Truth(BaseModel):
     service: str | None = None
     """The service at fault, if that is known and undisputed."""
     wrong: list[str] = []
