@@ -18,7 +18,7 @@ from domain.base import fingerprint
 from domain.digest import Digest
 from domain.people import Person
 from domain.record import CardPlace, Priority, Record
-from domain.routing import Route, route_for
+from domain.routing import Route, route_of
 from domain.send_budget import NEW, share_for
 from handlers.teams.outbox import ANSWER, Address
 from pipelines.channels import Channels
@@ -71,7 +71,7 @@ class Publisher:
             return
         if place:
             await self._throttle.wait_for_room(place.channel, share_for(priority, edit=True))
-        activity = message(draw(record))
+        activity = message(draw(await self._records.whole(record)))
         shown = sha256(to_json(activity)).hexdigest()[:32]
         if place is None:
             await self._note(record, await self._post(record, priority, activity, shown))
@@ -148,7 +148,7 @@ class Publisher:
     async def _destination(self, record: Record) -> tuple[str, str]:
         """The channel for a new card, and its service URL. With no channel, the job waits."""
         directory = await self._channels.directory()
-        route = route_for(self._routes, record.route)
+        route = route_of(self._routes, record)
         wanted = record.channel if isinstance(record, Digest) else route.channel if route else None
         channel = directory.choose(wanted, self._default_channel)
         if channel is None or (service_url := directory.service_url(channel)) is None:

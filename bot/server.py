@@ -2,15 +2,14 @@
 
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from functools import cached_property, partial
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
 from opentelemetry.trace import SpanKind
-from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from bot.backlog import Backlog
+from bot.health import Health
 from bot.problems import json_reply, problem_reply
 from bot.settings import Settings
 from bot.tracing import Tracing
@@ -23,8 +22,6 @@ from handlers.registry import ENDPOINTS
 from handlers.services import Services
 from handlers.teams.activity import Activity
 from handlers.teams.dispatch import dispatch
-from store.contract import Unavailable
-from store.dead_letters import DeadLetters
 
 Authenticate = Callable[[str, str], Awaitable[None]]
 
@@ -36,6 +33,7 @@ class Server:
         self._pawl = pawl
         self._tokens = Tokens(settings.tokens)
         self._backlog = Backlog(pawl.records, settings.worker.max_backlog)
+        self._health = Health(pawl, settings)
         self._authenticate = authenticate
         self._tenant = str(settings.teams.tenant_id)
         self._tracing = tracing
@@ -47,9 +45,11 @@ class Server:
             [
                 web.post("/api/messages", self._teams),
                 *(web.route(one.method, one.path, partial(self._api, one)) for one in ENDPOINTS),
-                web.get("/healthz", self._alive),
-                web.get("/readyz", self._ready),
-                web.get("/metrics", self._metrics if settings.server.public_metrics else guarded_metrics),
+                web.get("/healthz", self._health.alive),
+                web.get("/readyz", self._health.ready),
+                web.get(
+                    "/metrics", self._health.metrics if settings.server.public_metrics else guarded_metrics
+                ),
                 web.get("/openapi.json", self._describe),
             ]
         )
@@ -100,22 +100,9 @@ class Server:
         reply = await dispatch(self._pawl, activity)
         return web.Response() if reply is None else json_reply(reply)
 
-    async def _alive(self, request: web.Request) -> web.Response:
-        return json_reply({"status": "ok"})
-
-    async def _ready(self, request: web.Request) -> web.Response:
-        directory = await self._pawl.channels.directory()
-        return json_reply({"status": "ok", "channel_known": directory.choose() is not None})
-
-    async def _metrics(self, request: web.Request) -> web.Response:
-        with suppress(Unavailable):  # the other metrics matter most when the store is down
-            metrics.BACKLOG.set(await self._backlog.jobs())
-            metrics.DEAD.set(len(await DeadLetters(self._pawl.records.store).page()))
-        return web.Response(body=generate_latest(), headers={"Content-Type": CONTENT_TYPE_LATEST})
-
     async def _metrics_for_readers(self, call: Call) -> web.Response:
         call.require("read")
-        return await self._metrics(call.request)
+        return await self._health.metrics(call.request)
 
     async def _describe(self, request: web.Request) -> web.Response:
         return json_reply(self._openapi)

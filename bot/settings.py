@@ -140,15 +140,20 @@ def merged(base: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
     return both
 
 
-def load_settings(file: Path | None = None) -> Settings:
+def read_settings(file: Path | None = None) -> dict[str, Any]:
+    """The file's contents with the variables laid over them, not yet checked."""
     named = file or os.environ.get(CONFIG_VARIABLE)
     path = Path(named) if named else DEFAULT_FILE
     try:
         written = read_toml(path) if named or path.exists() else {}
     except (OSError, ValueError) as error:
         raise BadSettings(f"{path}: {error}") from error
+    return merged(written, _variables())
+
+
+def load_settings(file: Path | None = None) -> Settings:
     try:
-        return Settings.model_validate(merged({"teams": {}}, merged(written, _variables())))
+        return Settings.model_validate(merged({"teams": {}}, read_settings(file)))
     except ValidationError as error:
         raise BadSettings("\n".join(describe(error))) from error
 

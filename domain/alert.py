@@ -11,12 +11,21 @@ class Alert(Value):
     """Every text field is already redacted and cut to a length that fits a card."""
 
     key: str
-    """The same for every delivery of one alert, fired or resolved."""
+    """Names the alert by its sender and fingerprint: the same for every delivery, and each time it fires."""
+    former_key: str | None = None
+    """Its key in storage format 1, if that was another. An incident that was open then still knows it so."""
     source: str
     rule: str
     title: str
     description: str = ""
     service: str | None = None
+    environment: str | None = None
+    scope: dict[str, str] = {}
+    """What else keeps services of one name apart, such as `cluster`, `namespace` and `parent`."""
+    instance: str = ""
+    """What tells it from its rule's other alerts: a host, a pod, a queue."""
+    labels: dict[str, str] = {}
+    """What routes match."""
     severity: int = Field(ge=0, le=4)
     """0 is the worst."""
     fired_at: datetime
@@ -26,7 +35,9 @@ class Alert(Value):
     """The period that the sender evaluated, if it named one of some length."""
     facts: dict[str, str] = {}
     link: str | None = None
-    """An https address for the alert in the sender's own pages."""
+    """An address for the alert in the sender's own pages."""
+    runbook: str | None = None
+    dashboard: str | None = None
 
     @property
     def firing(self) -> bool:

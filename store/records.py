@@ -66,6 +66,10 @@ class Records:
         """Those that exist, in the order asked."""
         return [found for found in await asyncio.gather(*(self.get(kind, one) for one in ids)) if found]
 
+    async def whole(self, record: R) -> R:
+        """The record with the parts that are stored beside it, as cards and the API show it."""
+        return record
+
     async def events(self, record: Record, after: int = 0, limit: int = 1000) -> list[Event]:
         rows = await self.store.rows(partition_of(type(record), record.id), EVENTS, event_key(after), limit)
         return [Event.model_validate_json(row.value) for row in rows]

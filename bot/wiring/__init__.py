@@ -12,6 +12,7 @@ from bot.server import Server
 from bot.settings import Settings
 from bot.teams_auth import TeamsAuthenticator
 from bot.wiring.core import Core, Edges, open_records
+from bot.wiring.delivery import wire_delivery
 from bot.wiring.incidents import wire_incidents
 from bot.wiring.risks import wire_risks
 from bot.wiring.runs import wire_runs
@@ -67,9 +68,12 @@ async def start_bot(settings: Settings, edges: Edges | None = None) -> AsyncIter
             takes_forced_verdicts=edges.takes_forced_verdicts,
         )
 
-        client = TeamsClient(session, edges.bot_credential or identities.bot(teams), str(teams.tenant_id))
-        publisher = Publisher(records, KINDS, pawl.channels, client, teams.routes, teams.default_channel)
-        jobs = [*publisher.jobs, *pawl.index.jobs, *notice_jobs(records), *pawl.approvals.jobs]
+        jobs = [
+            *wire_delivery(core, pawl, edges),
+            *pawl.index.jobs,
+            *notice_jobs(records),
+            *pawl.approvals.jobs,
+        ]
         jobs += [*pawl.incidents.jobs, *pawl.runs.jobs, *pawl.risks.jobs, *query_jobs(pawl)]
         retention = Retention(
             records, KINDS, settings.store.retention_days, {Incident: pawl.incidents.intake.forget}

@@ -4,11 +4,14 @@ import re
 from datetime import timedelta
 
 from domain.incident import Incident
+from handlers.alerts.fields import NAME_LIMIT, clean
 from handlers.commands.command import Request
+from handlers.commands.words import unquote
 from handlers.services import Services
 from store.register import read_id
 
 _SEVERITY = re.compile(r"(?:sev(?:erity)?|s|p)?[ =-]?([0-4])[.,]?", re.IGNORECASE)
+_SERVICE = re.compile(r"(?:^|\s)service[=:] ?(\S+)", re.IGNORECASE)
 _UNITS = {"w": 604_800, "d": 86_400, "h": 3600, "m": 60, "s": 1}
 _UNIT = r"w(?:eeks?)?|d(?:ays?)?|h(?:ours?|rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?"
 _AMOUNT = rf"(\d{{1,6}}(?:[.,]\d{{1,2}})?) ?({_UNIT})(?![a-z])"
@@ -52,3 +55,11 @@ def take_length(request: Request, example: str) -> timedelta:
     return timedelta(
         seconds=min(sum(float(n.replace(",", ".")) * _UNITS[unit[0]] for n, unit in amounts), 1e9)
     )
+
+
+def take_service(request: Request) -> str | None:
+    """`service=NAME`, wherever it stands."""
+    if (found := _SERVICE.search(request.text)) is None:
+        return None
+    request.text = _SERVICE.sub("", request.text, count=1).strip()
+    return clean(unquote(found[1]), NAME_LIMIT)

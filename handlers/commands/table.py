@@ -3,7 +3,7 @@
 from cards.elements import Json
 from cards.help import help_card
 from domain.people import COMMANDER
-from handlers.commands import conduct, query, reports, risks, silences, workflows
+from handlers.commands import conduct, declare, query, reports, risks, silences, workflows
 from handlers.commands.command import Command, Request
 from handlers.services import Services
 
@@ -19,7 +19,7 @@ COMMANDS = [
     Command("incidents", "", "List the open incidents, worst first.",
             "/incidents", reports.incidents, in_menu=True),
     Command("declare", "TITLE [sev] [service]", "Open an incident by hand.",
-            "/declare Checkout is down sev1 checkout", conduct.declare, in_menu=True),
+            "/declare Checkout is down sev1 checkout", declare.declare, in_menu=True),
     Command("status", "[id]", "Show where an incident, or a service's open one, stands.",
             "/status INC-42", reports.status, in_menu=True),
     Command("ack", "[id]", "Acknowledge an incident.",

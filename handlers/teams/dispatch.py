@@ -15,6 +15,7 @@ from handlers.commands.run import run_command
 from handlers.registry import BUTTONS
 from handlers.services import Services
 from handlers.teams.activity import Activity
+from handlers.teams.membership import follow_membership
 from handlers.teams.outbox import address_of, already_answered, answer, message_key
 
 MESSAGE_TYPE = "application/vnd.microsoft.activity.message"
@@ -32,12 +33,9 @@ async def dispatch(pawl: Services, activity: Activity) -> Json | None:
     """Returns the body of the reply, which only an invoke has."""
     if activity.type == "invoke":
         return await _invoke(pawl, activity)
-    if activity.type == "installationUpdate" and activity.channel:
-        if (activity.action or "").startswith("remove"):
-            await pawl.channels.removed_from(activity.channel)
-        else:
-            await pawl.channels.heard_from(activity.channel, activity.service_url, installed=True)
-    elif activity.type == "message" and not await already_answered(pawl.records, message_key(activity)):
+    if activity.type != "message":
+        await follow_membership(pawl, activity)
+    elif not await already_answered(pawl.records, message_key(activity)):
         await _message(pawl, activity)
     return None
 
@@ -52,7 +50,7 @@ async def _invoke(pawl: Services, activity: Activity) -> Json:
         return {"statusCode": 200, "type": MESSAGE_TYPE, "value": str(refusal)}
     except ValidationError as error:
         return _error(400, "BadRequest", "; ".join(describe(error)))
-    return {"statusCode": 200, "type": CARD_TYPE, "value": draw(record)}
+    return {"statusCode": 200, "type": CARD_TYPE, "value": draw(await pawl.records.whole(record))}
 
 
 async def _message(pawl: Services, activity: Activity) -> None:
