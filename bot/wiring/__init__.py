@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import aiohttp
 from aiohttp import web
 
-from bot.publisher import Publisher
 from bot.server import Server
 from bot.settings import Settings
 from bot.teams_auth import TeamsAuthenticator
@@ -19,7 +18,6 @@ from bot.wiring.runs import wire_runs
 from bot.worker import Worker
 from clients.prompts import open_prompts
 from clients.signing_keys import SigningKeys
-from clients.teams import TeamsClient
 from domain.incident import Incident
 from handlers.alerts.vouching import Senders
 from handlers.commands.query import query_jobs

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 import structlog
+from pydantic import BaseModel
 
 from clients.telemetry import Table
-from domain.base import Value
 from domain.incident import Incident
 from domain.investigation import Investigation
 from pipelines.incident.cases.case import CASE_FILE, TRUTH_FILE, Case, RecordedQuery
@@ -75,7 +75,7 @@ async def _stored(journal: IncidentJournal, reference: str | None) -> str | None
         return None
 
 
-def _write(path: Path, value: Value) -> None:
+def _write(path: Path, value: BaseModel) -> None:
     """An export that is cut short leaves the earlier file whole."""
     path.parent.mkdir(exist_ok=True)
     draft = path.with_suffix(".part")
