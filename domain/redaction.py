@@ -4,6 +4,7 @@ Every pattern is bounded or can start only once in a run of characters, so time 
 A pattern runs only when the text holds one of its hints, which keeps clean text cheap.
 """
 
+import hashlib
 import re
 from collections.abc import Callable
 from ipaddress import ip_address
@@ -114,7 +115,7 @@ _SECRET_RULES = (
     _rule(
         "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- xox sk- k_live_ k_test_ akia asia aiza npm_ sg. q~ jqqj",
         r"""(?<![\w~-]) (?:
-              (?: gh[pousr]_ | github_pat_ | glpat- | xox[abeprs]- | sk- | AIza ) [\w-]{20,}+
+              (?: gh[pousr]_ | github_pat_ | glpat- | xox[abeprs]- | sk-(?=[\w-]*?[A-Z\d]\w{15}) | AIza ) [\w-]{20,}+
             | [sr]k_(?:live|test)_\w{10,}+ | npm_[A-Za-z0-9]{36} | (?:AKIA|ASIA)[A-Z0-9]{16}\b
             | SG\.[\w-]{16,32}+\.[\w-]{16,}+
             | [\w~.-]{3}\dQ~[\w~.-]{30,}+                 # an Entra client secret
@@ -178,9 +179,22 @@ def _apply(rules: tuple[_Rule, ...], text: str, lowered: str) -> str:
     return text
 
 
-def redact_secrets(text: str) -> str:
-    """For an action under approval, where a person must see whom it concerns."""
+def hide_secrets(text: str) -> str:
+    """The text with each secret replaced by `[redacted]`. Personal details stay."""
     return _apply(_SECRET_RULES, text, text.lower())
+
+
+redact_secrets = hide_secrets
+
+
+def redact_name(text: str) -> str:
+    """A service's, rule's or host's name, unchanged unless it holds a secret.
+
+    A name that loses a part gains a digest of the whole, so different names stay different.
+    """
+    if (hidden := hide_secrets(text)) == text:
+        return text
+    return f"{hidden} ({hashlib.sha256(text.encode(errors='surrogatepass')).hexdigest()[:12]})"
 
 
 def redact(text: str) -> str:

@@ -3,16 +3,16 @@
 from datetime import timedelta
 
 from domain.errors import Refused
-from domain.redaction import redact
+from domain.redaction import hide_secrets
 
 MAX_TYPED = 2000
 
 
 def typed_text(text: str) -> str:
-    """Ready to store and to show. Text that is too long is refused, since cutting it would lose some."""
+    """What a person typed, whole but for secrets. Text that is too long is refused, never cut."""
     if len(text := text.strip()) > MAX_TYPED:
         raise Refused(f"That is {len(text):,} characters, and the limit is {MAX_TYPED:,}. Nothing was saved.")
-    return redact(text)
+    return hide_secrets(text)
 
 
 def counted(number: int, noun: str, plural: str | None = None) -> str:
