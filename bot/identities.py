@@ -11,6 +11,12 @@ from clients.model import ModelSettings
 AZURE_HOSTS = (".azure.com", ".azure.us", ".azure.cn")
 
 
+def uses_entra(model: ModelSettings) -> bool:
+    """An Entra token goes only to an Azure endpoint, or to one that is given an identity."""
+    on_azure = (urlsplit(model.url).hostname or "").endswith(AZURE_HOSTS)
+    return model.api_key is None and bool(model.client_id or on_azure)
+
+
 class Identities:
     def __init__(self, stack: AsyncExitStack) -> None:
         self._stack = stack
@@ -34,10 +40,7 @@ class Identities:
         return self._kept(ClientSecretCredential(str(teams.tenant_id), str(teams.app_id), secret))
 
     def for_model(self, settings: ModelSettings) -> AsyncTokenCredential | None:
-        """An Entra token goes only to an Azure endpoint, or to one that is given an identity."""
-        on_azure = (urlsplit(settings.url).hostname or "").endswith(AZURE_HOSTS)
-        entra = settings.api_key is None and (settings.client_id or on_azure)
-        return self.of(settings.client_id) if entra else None
+        return self.of(settings.client_id) if uses_entra(settings) else None
 
     def _kept(self, credential: AsyncTokenCredential) -> AsyncTokenCredential:
         self._stack.push_async_callback(credential.close)

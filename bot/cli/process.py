@@ -3,8 +3,8 @@
 import asyncio
 import gc
 import signal
-from collections.abc import AsyncIterator, Coroutine
-from contextlib import AsyncExitStack, asynccontextmanager
+from collections.abc import AsyncIterator, Coroutine, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NoReturn, TypeVar
 
@@ -33,10 +33,18 @@ def stop(message: str, code: int = 2) -> NoReturn:
 
 
 def settings_from(config: Path | None) -> "Settings":
-    from bot.settings import BadSettings, load_settings
+    from bot.settings import load_settings
+
+    with stopping_on_bad_settings():
+        return load_settings(config)
+
+
+@contextmanager
+def stopping_on_bad_settings() -> Iterator[None]:
+    from bot.settings import BadSettings
 
     try:
-        return load_settings(config)
+        yield
     except BadSettings as error:
         stop("the settings are wrong.\n" + "\n".join(f"  {line}" for line in str(error).splitlines()))
 

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from functools import reduce
-from typing import Any
+from typing import Any, NoReturn
 
 from aiohttp import web
 from azure.core.credentials_async import AsyncTokenCredential
+from azure.core.exceptions import ClientAuthenticationError
 
 from bot.demo.channel import APP_ID, TENANT_ID, USERS, LocalChannel
+from bot.demo.channel.issuer import FixedCredential
 from bot.identities import Identities
 from bot.settings import Settings, merged
 from bot.wiring import Edges
@@ -26,6 +28,18 @@ class NoIdentities(Identities):
 
     def of(self, client_id: str | None) -> AsyncTokenCredential:
         raise ValueError("the demo uses no Azure identity: give the model's key in PAWL_MODEL__API_KEY")
+
+
+class RefusedIdentities(Identities):
+    """Lets a bot start with settings that name an identity. Each use fails as if Entra had refused it."""
+
+    def of(self, client_id: str | None) -> AsyncTokenCredential:
+        return _RefusedCredential("")
+
+
+class _RefusedCredential(FixedCredential):
+    async def get_token(self, *scopes: str, **options: Any) -> NoReturn:
+        raise ClientAuthenticationError("The demo does not sign in to Entra.")
 
 
 def local_settings(channel: LocalChannel, *changes: dict[str, Any]) -> Settings:

@@ -13,7 +13,10 @@ import structlog
 from bot.demo.channel import LocalChannel
 from bot.demo.incident_story import incident_story
 from bot.demo.invoices.story import invoice_story
-from bot.demo.local import local_edges, local_settings
+from bot.demo.local import RefusedIdentities, local_edges, local_settings
+from bot.demo.own_settings import OwnSettings
+from bot.demo.own_tenant import tenant_of
+from bot.demo.receiver import Receiver
 from bot.demo.risk_story import risk_story
 from bot.demo.story import Stage, Story
 from bot.wiring import Bot, start_bot
@@ -48,6 +51,26 @@ async def start_demo(data: Path, changes: dict[str, Any], samples: bool) -> Asyn
 
         opening = asyncio.create_task(_open(stories if samples and not resumed else []))
         stack.callback(opening.cancel)
+        yield bot
+
+
+@asynccontextmanager
+async def start_own_demo(data: Path, own: OwnSettings, port: int) -> AsyncIterator[Bot]:
+    """The bot with a user's settings, and no story."""
+    if (data / "pawl.db").exists() and not (data / "channel.db").exists():
+        # Its waiting jobs would run, and they name real channels.
+        raise ValueError(f"{data} holds a store that no demo made. Give --data another folder.")
+    async with AsyncExitStack() as stack:
+        channel = LocalChannel(state_file=data / "channel.db", tenant=tenant_of(own.draft.settings))
+        stack.push_async_callback(channel.close)
+        await channel.start()
+        receiver = await stack.enter_async_context(Receiver())
+        settings = own.at(data, port, channel.openid_url, receiver.settings)
+        edges = replace(local_edges(channel, system_clock, channel.routes()), identities=RefusedIdentities)
+        bot = await stack.enter_async_context(start_bot(settings, edges))
+        channel.bot_url = bot.url
+        for id in channel.tenant.channels:
+            await channel.install(id)
         yield bot
 
 

@@ -8,13 +8,11 @@ from bot.demo.channel.directory import (
     BOT_NAME,
     TEAM_ID,
     TENANT_ID,
-    USERS,
-    User,
-    chat_owner,
-    user_called,
+    Tenant,
+    is_chat,
 )
 
-_WRITTEN_OR_TYPED = re.compile(rf"{MENTION.pattern}|(?<![\w@])@({'|'.join(USERS)})(?![\w-])", re.IGNORECASE)
+_WRITTEN_OR_TYPED = re.compile(rf"{MENTION.pattern}|(?<![\w@])@([\w-]+)", re.IGNORECASE)
 
 
 def bot_account() -> Json:
@@ -25,7 +23,7 @@ def place(conversation: str) -> Json:
     """The fields that say where an activity happened."""
     where: Json = {"id": conversation, "tenantId": TENANT_ID, "conversationType": "personal"}
     data: Json = {"tenant": {"id": TENANT_ID}}
-    if not chat_owner(conversation):
+    if not is_chat(conversation):
         channel = conversation.partition(";")[0]
         where |= {"conversationType": "channel", "isGroup": True}
         data |= {
@@ -43,21 +41,17 @@ def installation(channel: str, action: str) -> Json:
     return fields | {"action": action}
 
 
-def speech(text: str, *, mention_bot: bool) -> Json:
+def speech(text: str, tenant: Tenant, *, mention_bot: bool) -> Json:
     """A person's words, unchanged, with an entity for each mention."""
     entities = [
         _mention(match[0], user.account)
         for match in _WRITTEN_OR_TYPED.finditer(text)
-        if (user := user_called(match[1] or match[2] or ""))
+        if (user := tenant.called(match[1] or match[2] or ""))
     ]
     if mention_bot:
         tag = f"<at>{BOT_NAME}</at>"
         text, entities = f"{tag} {text}", [_mention(tag, bot_account()), *entities]
     return {"text": text, "textFormat": "plain", "entities": entities}
-
-
-def as_user(user: User | str) -> User:
-    return USERS[user] if isinstance(user, str) else user
 
 
 def _mention(text: str, account: Json) -> Json:

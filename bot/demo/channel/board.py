@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bot.demo.channel.content import Json
-from bot.demo.channel.directory import CHANNEL_ID, chat_owner
+from bot.demo.channel.directory import SAMPLE_TENANT, Tenant, is_chat
 from domain.clock import Clock
 
 
@@ -30,11 +30,12 @@ class Message:
 
 
 def conversation_id(channel: str, thread: str) -> str:
-    return channel if chat_owner(channel) else f"{channel};messageid={thread}"
+    return channel if is_chat(channel) else f"{channel};messageid={thread}"
 
 
 class Board:
-    def __init__(self, clock: Clock, state_file: Path | None) -> None:
+    def __init__(self, clock: Clock, state_file: Path | None, tenant: Tenant = SAMPLE_TENANT) -> None:
+        self.tenant = tenant
         self._clock = clock
         if state_file:
             state_file.parent.mkdir(parents=True, exist_ok=True)
@@ -47,7 +48,7 @@ class Board:
         rows = self._db.execute("SELECT id, body FROM messages ORDER BY id")
         self._messages = {str(id): Message(**json.loads(body)) for id, body in rows}
         self._last_id = max(map(int, self._messages), default=0)
-        self.has_bot: dict[str, bool] = {CHANNEL_ID: True} | dict(self._db.execute("SELECT * FROM channels"))
+        self.has_bot: dict[str, bool] = {tenant.home: True} | dict(self._db.execute("SELECT * FROM channels"))
         """For each channel that exists, whether the bot may post there."""
         self.revision = 0
 
@@ -74,7 +75,7 @@ class Board:
         private_to: str | None = None,
     ) -> Message:
         id = id or self.next_id()
-        if owner := chat_owner(channel):
+        if owner := self.tenant.chat_owner(channel):
             private_to = owner.key
         message = Message(id, thread or id, channel, activity, self._clock().isoformat(), user, private_to)
         self._messages[id] = message

@@ -7,11 +7,11 @@ from typing import Any
 import aiohttp
 from aiohttp import web
 
-from bot.demo.channel.activities import as_user, bot_account, installation, place, speech
+from bot.demo.channel.activities import bot_account, installation, place, speech
 from bot.demo.channel.board import Board, Message, conversation_id
 from bot.demo.channel.connector import Connector, Interceptor, Refusal
 from bot.demo.channel.content import Json, button
-from bot.demo.channel.directory import CHANNEL_ID, User
+from bot.demo.channel.directory import CHANNEL_ID, SAMPLE_TENANT, Tenant, User
 from bot.demo.channel.issuer import FixedCredential, Issuer
 from bot.demo.channel.page import Page, Scenario
 from domain.clock import Clock, system_clock
@@ -29,15 +29,18 @@ class DeliveryError(ConnectionError):
 
 
 class LocalChannel:
-    """A user is given as a `User` or as its key in `USERS`.
+    """A user is given as a `User` or as `Tenant.user` takes it.
 
     `send` returns whatever the bot answers; the senders built on it raise `DeliveryError` for an HTTP error.
-    The bot may post to `CHANNEL_ID` from the start, and to another channel once installed there.
+    The bot may post to the tenant's first channel from the start, and to another once installed there.
     """
 
-    def __init__(self, clock: Clock = system_clock, state_file: Path | None = None) -> None:
+    def __init__(
+        self, clock: Clock = system_clock, state_file: Path | None = None, tenant: Tenant = SAMPLE_TENANT
+    ) -> None:
+        self.tenant = tenant
         self._clock = clock
-        self._board = Board(clock, state_file)
+        self._board = Board(clock, state_file, tenant)
         self._issuer = Issuer()
         self._connector = Connector(self._board, clock)
         self.bot_token = self._connector.token
@@ -90,7 +93,7 @@ class LocalChannel:
         bot_url: str | None = None,
     ) -> str:
         """Writes to the bot and returns the message's id. In a personal chat nobody mentions the bot."""
-        user = as_user(user)
+        user = self.tenant.user(user)
         if personal:
             channel, thread = user.chat_id, None
         elif thread:
@@ -99,7 +102,7 @@ class LocalChannel:
         self._board.has_bot.setdefault(channel, True)
         id = self._board.next_id()
         fields = place(conversation_id(channel, thread or id)) | speech(
-            text, mention_bot=channel != user.chat_id
+            text, self.tenant, mention_bot=channel != user.chat_id
         )
         activity = self.activity("message", user, id=id, **fields)
         if targeted:
@@ -163,7 +166,7 @@ class LocalChannel:
             "channelId": "msteams",
             "serviceUrl": self.service_url,
             "locale": "en-US",
-            "from": as_user(user).account,
+            "from": self.tenant.user(user).account,
             "recipient": bot_account(),
             **place(CHANNEL_ID),
             **fields,
@@ -232,7 +235,9 @@ class LocalChannel:
     async def _set_installed(self, channel: str, present: bool, bot_url: str | None) -> None:
         self._board.set_bot(channel, present)
         fields = installation(channel, "add" if present else "remove")
-        await self._deliver(self.activity("installationUpdate", "commander", **fields), bot_url)
+        await self._deliver(
+            self.activity("installationUpdate", next(iter(self.tenant.users)), **fields), bot_url
+        )
 
     async def _deliver(self, activity: Json, bot_url: str | None) -> Any:
         status, body = await self.send(activity, bot_url=bot_url)

@@ -11,7 +11,7 @@ from aiohttp.typedefs import Handler
 
 from bot.demo.channel.board import Board, Message
 from bot.demo.channel.content import Json, unmatched_mentions
-from bot.demo.channel.directory import TENANT_ID, chat_owner, user_with_id
+from bot.demo.channel.directory import TENANT_ID, is_chat
 from bot.demo.channel.limits import MAX_BYTES, RateLimits, size_of
 from domain.clock import Clock
 
@@ -95,7 +95,9 @@ class Connector:
             raise Refusal(400, "The tenant id is missing or is another tenant's.")
         if "channel" in data:
             channel, _ = self._locate(data["channel"]["id"])
-        elif len(body.get("members", [])) == 1 and (user := user_with_id(body["members"][0]["id"])):
+        elif len(body.get("members", [])) == 1 and (
+            user := self._board.tenant.with_id(body["members"][0]["id"])
+        ):
             channel = user.chat_id
             if not body.get("activity"):
                 self._admit(None)
@@ -111,7 +113,7 @@ class Connector:
         if activity.get("type") == "typing":
             self._admit(channel)
             return web.json_response({}, status=201)
-        if "activity" in request.match_info and not thread and not chat_owner(channel):
+        if "activity" in request.match_info and not thread and not is_chat(channel):
             thread = self._message(request, channel, None).thread
         return web.json_response({"id": self._post(request, channel, thread, activity).id}, status=201)
 
@@ -128,7 +130,7 @@ class Connector:
     async def _member(self, request: web.Request) -> web.Response:
         self._locate(request.match_info["conversation"])
         self._admit(None)
-        user = user_with_id(request.match_info["member"])
+        user = self._board.tenant.with_id(request.match_info["member"])
         if not user:
             raise Refusal(404, "Member not found in the conversation.", code="MemberNotFoundInConversation")
         address = f"{user.key}@example.com"
@@ -137,7 +139,7 @@ class Connector:
 
     def _locate(self, conversation: str) -> tuple[str, str | None]:
         """The channel or chat, and the thread, that a conversation id names."""
-        if chat_owner(conversation):
+        if self._board.tenant.chat_owner(conversation):
             return conversation, None
         channel, in_thread, thread = conversation.partition(";messageid=")
         if channel not in self._board.has_bot:
@@ -163,7 +165,7 @@ class Connector:
     def _post(self, request: web.Request, channel: str, thread: str | None, activity: Json) -> Message:
         private_to = None
         if request.query.get("isTargetedActivity") == "true":
-            recipient = user_with_id(activity.get("recipient", {}).get("id"))
+            recipient = self._board.tenant.with_id(activity.get("recipient", {}).get("id"))
             if not recipient:
                 raise Refusal(400, "A targeted activity needs a member as its recipient.")
             private_to = recipient.key

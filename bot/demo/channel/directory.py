@@ -1,5 +1,6 @@
 """Who and what exists in the stand-in's one tenant."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 APP_ID = "0a3c5e70-9b1d-4f2a-8c46-d1e0b7a95f01"
@@ -16,6 +17,7 @@ class User:
     name: str
     object_id: str
     roles_text: str
+    roles: tuple[str, ...] = ()
 
     @property
     def id(self) -> str:
@@ -42,14 +44,42 @@ USERS = {
 }
 
 
-def user_with_id(id: object) -> User | None:
-    """Teams takes either its own `29:` id or the Entra object id."""
-    return next((user for user in USERS.values() if id in (user.id, user.object_id)), None)
+def channel_name(id: str) -> str:
+    name = id.removeprefix("19:").partition("@")[0]
+    return name[:1].upper() + name[1:]
 
 
-def user_called(name: str) -> User | None:
-    return next((user for user in USERS.values() if name.lower() in (user.key, user.name.lower())), None)
+def is_chat(conversation: str) -> bool:
+    return conversation.startswith("a:")
 
 
-def chat_owner(conversation: str) -> User | None:
-    return next((user for user in USERS.values() if user.chat_id == conversation), None)
+class Tenant:
+    """The people, and the channels by id with their names. The first of each is the page's default."""
+
+    def __init__(self, users: Iterable[User], channels: Mapping[str, str]) -> None:
+        self.users = {user.key: user for user in users}
+        self.channels = channels
+        self.home = next(iter(channels))
+
+    def user(self, who: User | str) -> User:
+        """Takes a key, an object id, a name, or a role, which stands for its first member."""
+        if isinstance(who, User):
+            return who
+        holder = next((user for user in self.users.values() if who in user.roles), None)
+        if found := self.users.get(who) or self.with_id(who.lower()) or self.called(who) or holder:
+            return found
+        raise KeyError(who)
+
+    def with_id(self, id: object) -> User | None:
+        """Teams takes either its own `29:` id or the Entra object id."""
+        return next((user for user in self.users.values() if id in (user.id, user.object_id)), None)
+
+    def called(self, name: str) -> User | None:
+        name = name.lower()
+        return next((user for user in self.users.values() if name in (user.key, user.name.lower())), None)
+
+    def chat_owner(self, conversation: str) -> User | None:
+        return next((user for user in self.users.values() if user.chat_id == conversation), None)
+
+
+SAMPLE_TENANT = Tenant(USERS.values(), {CHANNEL_ID: channel_name(CHANNEL_ID)})

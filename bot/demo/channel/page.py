@@ -6,16 +6,16 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from http import HTTPStatus
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import aiohttp
 from aiohttp import web
 from aiohttp.typedefs import Handler
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from bot.demo.channel.board import Board
 from bot.demo.channel.content import Json
-from bot.demo.channel.directory import CHANNEL_ID, USERS
+from bot.demo.channel.directory import User
 from bot.demo.channel.limits import MAX_BYTES, size_of
 from domain.base import describe
 
@@ -52,22 +52,16 @@ class Problem(Exception):
         self.detail = detail
 
 
-def _known_user(key: str) -> str:
-    if key not in USERS:
-        raise ValueError(f"must be one of {', '.join(USERS)}")
-    return key
-
-
 class _Act(BaseModel):
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
-    user: Annotated[str, AfterValidator(_known_user)]
+    user: str
 
 
 class _Say(_Act):
     text: str
     thread: str | None = None
-    channel: str = CHANNEL_ID
+    channel: str | None = None
     targeted: bool = False
     personal: bool = False
 
@@ -115,12 +109,20 @@ class Page:
         return web.Response(body=file.read_bytes(), content_type=CONTENT_TYPES[file.suffix], charset="utf-8")
 
     async def _setup(self, request: web.Request) -> web.Response:
+        tenant = self._board.tenant
         return web.json_response(
             {
-                "channel": CHANNEL_ID,
+                "channel": tenant.home,
+                "channels": [{"id": id, "name": name} for id, name in tenant.channels.items()],
                 "users": [
-                    {"key": user.key, "name": user.name, "roles": user.roles_text, "chat": user.chat_id}
-                    for user in USERS.values()
+                    {
+                        "key": user.key,
+                        "id": user.object_id,
+                        "name": user.name,
+                        "roles": user.roles_text,
+                        "chat": user.chat_id,
+                    }
+                    for user in tenant.users.values()
                 ],
                 "scenarios": [
                     {"name": each.name, "label": each.label, "description": each.description}
@@ -137,24 +139,27 @@ class Page:
 
     async def _say(self, request: web.Request) -> web.Response:
         say = await _read(request, _Say)
+        user, channel = self._user(say), say.channel or self._board.tenant.home
         if say.thread:
-            self._require_visible("thread", say.thread, say.user)
-        if say.channel not in self._board.has_bot:
+            self._require_visible("thread", say.thread, user)
+        if channel not in self._board.has_bot:
             raise Problem(404, "channel: no channel has this id")
         id = await self._channel.say(
-            say.user, say.text, say.thread, channel=say.channel, targeted=say.targeted, personal=say.personal
+            user, say.text, say.thread, channel=channel, targeted=say.targeted, personal=say.personal
         )
         return web.json_response({"id": id})
 
     async def _click(self, request: web.Request) -> web.Response:
         click = await _read(request, _Click)
-        self._require_visible("message", click.message, click.user)
-        return web.json_response(await self._channel.click(click.user, click.message, click.verb, click.data))
+        user = self._user(click)
+        self._require_visible("message", click.message, user)
+        return web.json_response(await self._channel.click(user, click.message, click.verb, click.data))
 
     async def _submit(self, request: web.Request) -> web.Response:
         submit = await _read(request, _Submit)
-        self._require_visible("message", submit.message, submit.user)
-        return web.json_response(await self._channel.submit(submit.user, submit.message, None, submit.data))
+        user = self._user(submit)
+        self._require_visible("message", submit.message, user)
+        return web.json_response(await self._channel.submit(user, submit.message, None, submit.data))
 
     async def _scenario(self, request: web.Request) -> web.Response:
         scenario = self._scenarios.get(request.match_info["name"])
@@ -162,10 +167,16 @@ class Page:
             raise Problem(404, f"name: must be one of {', '.join(self._scenarios)}")
         return web.json_response({"text": await scenario.run()})
 
-    def _require_visible(self, field: str, id: str, user: str) -> None:
+    def _user(self, act: _Act) -> User:
+        try:
+            return self._board.tenant.user(act.user)
+        except KeyError:
+            raise Problem(400, f"user: must be one of {', '.join(self._board.tenant.users)}") from None
+
+    def _require_visible(self, field: str, id: str, user: User) -> None:
         message = self._board.find(id)
-        if not message or message.private_to not in (None, user):
-            raise Problem(404, f"{field}: {user} can see no message with this id")
+        if not message or message.private_to not in (None, user.key):
+            raise Problem(404, f"{field}: {user.key} can see no message with this id")
 
 
 async def _read(request: web.Request, model: type[Act]) -> Act:

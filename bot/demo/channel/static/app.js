@@ -25,6 +25,8 @@ function visibleMessages() {
 
 function titleOf(id) {
   if (id === CHAT) return "Chat with Pawl";
+  const known = setup.channels.find((channel) => channel.id === id);
+  if (known) return known.name;
   const name = id.replace(/^19:|@.*$/g, "");
   return name.charAt(0).toUpperCase() + name.slice(1);
 }
@@ -32,7 +34,7 @@ function titleOf(id) {
 function redraw() {
   const inChat = conversation === CHAT;
   const chats = app.users.map((user) => user.chat);
-  const channels = new Set([setup.channel, ...messages.map((each) => each.channel).filter((id) => !chats.includes(id))]);
+  const channels = new Set([...setup.channels.map((each) => each.id), ...messages.map((each) => each.channel).filter((id) => !chats.includes(id))]);
   patch($("#conversations"), [...channels, CHAT].map((id) =>
     h("button", {
       class: id === CHAT ? "chat" : "channel",

@@ -1,0 +1,158 @@
+"""Fits a user's settings file to the demo, which must not reach their Teams, Entra or store."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from copy import deepcopy
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+from uuid import NAMESPACE_OID, UUID, uuid5
+
+from bot.demo.channel import APP_ID, CHANNEL_ID, TENANT_ID
+from bot.demo.local import TOKEN
+from bot.doctor.check import within
+from bot.draft_settings import Draft, check_draft, made_up_secret, put, variable_for
+from bot.identities import uses_entra
+from bot.settings import Settings, merged, read_settings
+from clients.model import ModelSettings
+from clients.webhook import WebhookSettings
+from domain.people import COMMANDER
+
+NEEDS_ENTRA = {
+    "alerts.entra_audiences": "senders need a token",
+    "telemetry.workspace_id": "set telemetry.folder to exported tables for evidence",
+    "prompts.endpoint": "the prompt files are used",
+    "risks.eventhouse": "nothing is exported",
+}
+OPTIONAL_MODELS = {"model": "rules rank the suspects", "risks.model": "the playbooks recommend"}
+
+
+@dataclass(frozen=True)
+class OwnSettings:
+    """The file's settings without what needs Entra. `at` replaces Teams, the store and the address."""
+
+    written: dict[str, Any]
+    draft: Draft
+    replaced: list[str]
+    """What the demo does otherwise than the file says, for the user to read."""
+
+    def at(self, data: Path, port: int, openid_url: str, receiver: dict[str, Any]) -> Settings:
+        """`receiver` stands in for each webhook whose secret is not set."""
+        written = merged(
+            deepcopy(self.written),
+            {
+                "teams": {
+                    "app_id": APP_ID,
+                    "tenant_id": TENANT_ID,
+                    "client_secret": None,
+                    "openid_url": openid_url,
+                    "default_channel": self.draft.settings.teams.default_channel or CHANNEL_ID,
+                },
+                "server": {"host": "127.0.0.1", "port": port},
+                "worker": {"drain_seconds": 2},
+            },
+        )
+        written["store"] = {
+            "path": data / "pawl.db",
+            "retention_days": self.draft.settings.store.retention_days,
+        }
+        for key, value in within(self.draft.settings):
+            if isinstance(value, WebhookSettings) and f"{key}.secret" in self.draft.unset:
+                put(written, self.draft.unset[f"{key}.secret"][:-1], receiver)
+        return check_draft(written).settings
+
+    def outside(self) -> Iterator[str]:
+        """The real systems and files that the demo uses. A URL may hold a secret, so only its host shows."""
+        settings = self.draft.settings
+        if settings.telemetry.folder:
+            yield f"telemetry.folder: reads {settings.telemetry.folder}"
+        for key, value in within(settings):
+            if isinstance(value, ModelSettings) and not uses_entra(value):
+                yield f"{key}: asks {value.name} at {_host(value.url)}"
+            elif isinstance(value, WebhookSettings) and f"{key}.secret" not in self.draft.unset:
+                acts = ", so an action approved on the page really runs" * key.endswith("action_webhook")
+                yield f"{key}: posts to {_host(value.url)}{acts}"
+        for name, repository in settings.repositories.items():
+            if not repository.client_id:
+                writes = repository.reverts and not repository.write_client_id
+                reverts = ", and a revert clicked on the page is really made" * writes
+                yield f"repositories.{name}: reads {repository.url or repository.folder}{reverts}"
+        if settings.tracing.endpoint:
+            yield f"tracing.endpoint: sends traces to {_host(settings.tracing.endpoint)}"
+
+    def alert_token(self) -> str | None:
+        """A token that may send Alertmanager's alerts. A real secret is never shown."""
+        for name, token in self.draft.settings.tokens.items():
+            if {"*", "alerts", "alerts:alertmanager"} & set(token.scopes):
+                secret = token.secret.get_secret_value()
+                made_up = secret == TOKEN or f"tokens.{name}.secret" in self.draft.unset
+                return secret if made_up else f"<the secret of tokens.{name}>"
+        return None
+
+
+def read_own_settings(file: Path, model: dict[str, Any] | None = None) -> OwnSettings:
+    """Raises `BadSettings`. `model` replaces the file's analyst."""
+    written = read_settings(file) | ({"model": model} if model else {})
+    replaced = [
+        "teams: the local channel stands in for Teams; your app and tenant are not used",
+        "store: a SQLite file in the demo's folder; your store is not opened",
+        "server: 127.0.0.1 and --port",
+        *_make_up_member_ids(written),
+    ]
+    if not written.get("tokens"):
+        written["tokens"] = {"demo": {"secret": TOKEN}}
+        replaced.append(f"tokens: there are none, so the token `{TOKEN}` may do everything")
+    values = dict(within(check_draft(written).settings))
+    models = {key: then for key, then in OPTIONAL_MODELS.items() if _entra_model(values[key])}
+    for key, then in (NEEDS_ENTRA | models).items():
+        if values[key]:
+            put(written, key.split("."), () if isinstance(values[key], tuple) else None)
+            replaced.append(f"{key}: left out, since it needs Entra; {then}")
+    draft = check_draft(written)
+    return OwnSettings(written, draft, [*replaced, *_stand_ins(draft)])
+
+
+def _stand_ins(draft: Draft) -> Iterator[str]:
+    for key, value in within(draft.settings):
+        secret = f"{key}.secret"
+        if secret in draft.unset:
+            then = (
+                "a local stand-in takes its calls"
+                if isinstance(value, WebhookSettings)
+                else f"its secret is `{made_up_secret(draft.unset[secret])}`"
+            )
+            yield f"{key}: {variable_for(secret)} is not set, so {then}"
+        elif _entra_model(value):
+            yield f"{key}: never answers, since it needs Entra; give it an api_key"
+    for name, repository in draft.settings.repositories.items():
+        if repository.client_id or repository.write_client_id:
+            yield f"repositories.{name}: its managed identity is refused; give it a token"
+    if not draft.settings.roles.get(COMMANDER):
+        yield f"roles.{COMMANDER}: has no members, so nobody on the page is a commander"
+
+
+def _make_up_member_ids(written: dict[str, Any]) -> Iterator[str]:
+    """Before there is a tenant, people have no object ids, so any text may stand for one."""
+    roles = written.get("roles")
+    for role, members in roles.items() if isinstance(roles, dict) else ():
+        for number, member in enumerate(members if isinstance(members, list) else ()):
+            member = {"id": member} if isinstance(member, str) else member
+            text = isinstance(member, dict) and (member.get("id") or member.get("name"))
+            if isinstance(text, str) and not _is_guid(text):
+                members[number] = {"name": text[:80], **member, "id": str(uuid5(NAMESPACE_OID, text))}
+                yield f"roles.{role}.{number}: has no object id, so one is made up"
+
+
+def _is_guid(text: str) -> bool:
+    with suppress(ValueError):
+        return bool(UUID(text))
+    return False
+
+
+def _entra_model(value: object) -> bool:
+    return isinstance(value, ModelSettings) and uses_entra(value)
+
+
+def _host(url: str) -> str:
+    return urlsplit(url).netloc.rpartition("@")[2]
