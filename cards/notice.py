@@ -13,6 +13,12 @@ def notice_card(text: str, mention: Sequence[Person] = ()) -> Json:
     return card([line(shorten(text, 3000)), mentions(mention)], mention)
 
 
+def with_remarks(answer: Json, remarks: Sequence[str]) -> Json:
+    """The answer with these lines under its first, where a long card does not hide them."""
+    first, *rest = answer["body"]
+    return answer | {"body": [first, *map(line, remarks), *rest]} if remarks else answer
+
+
 def announcement_card(notice: Notice) -> Json:
     facts = [fact(name, shorten(redact(text), 1000)) for name, text in notice.facts.items()]
     return card([banner(notice.tone, notice.title, notice.created_at), box(*facts)])

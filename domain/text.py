@@ -6,6 +6,10 @@ from domain.errors import Refused
 from domain.redaction import hide_secrets
 
 MAX_TYPED = 2000
+SECRET_HIDDEN = (
+    "What you typed held something that looks like a secret. It was hidden, and reads [redacted]; "
+    "the rest is as you typed it."
+)
 
 
 def typed_text(text: str) -> str:
@@ -13,6 +17,10 @@ def typed_text(text: str) -> str:
     if len(text := text.strip()) > MAX_TYPED:
         raise Refused(f"That is {len(text):,} characters, and the limit is {MAX_TYPED:,}. Nothing was saved.")
     return hide_secrets(text)
+
+
+def holds_secret(text: str) -> bool:
+    return hide_secrets(text) != text
 
 
 def counted(number: int, noun: str, plural: str | None = None) -> str:

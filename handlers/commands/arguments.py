@@ -3,14 +3,24 @@
 import re
 from datetime import timedelta
 
+from domain.base import shorten
+from domain.errors import Refused
 from domain.incident import Incident
+from domain.redaction import hide_secrets
 from handlers.alerts.fields import NAME_LIMIT, clean
 from handlers.commands.command import Request
 from handlers.commands.words import unquote
 from handlers.services import Services
-from store.register import read_id
 
-_SEVERITY = re.compile(r"(?:sev(?:erity)?|s|p)?[ =-]?([0-4])[.,]?", re.IGNORECASE)
+_MARK = r"(?:#?inc(?:ident)?[ _#\u2010-\u2015-]{0,2}|# ?)"
+_MARKED_ID = re.compile(
+    rf"(?<!\S)[(\[*`'\"“\u2018]*{_MARK}(?P<number>[0-9]{{1,11}})"
+    r"(?:[)\]*`'\"”\u2019.,:;!?]*(?:\s+[\u2013\u2014-](?=\s))?(?:\s+|$)|[,:;](?!\d))",
+    re.IGNORECASE,
+)
+_NUMBER = re.compile(r"[\"“]?(?P<number>[0-9]{1,11})[\"”]?[.,:;]?(?:\s+|$)")
+_MORE_IDS = re.compile(rf"(?:(?:and |& )?{_MARK}\d+[,. ]*)+", re.IGNORECASE)
+_SEVERITY = re.compile(r"(?:to )?(?:sev(?:erity)?|s|p)?[ =-]?([0-4])[.,]?", re.IGNORECASE)
 _SERVICE = re.compile(r"(?:^|\s)service[=:] ?(\S+)", re.IGNORECASE)
 _UNITS = {"w": 604_800, "d": 86_400, "h": 3600, "m": 60, "s": 1}
 _UNIT = r"w(?:eeks?)?|d(?:ays?)?|h(?:ours?|rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?"
@@ -18,25 +28,56 @@ _AMOUNT = rf"(\d{{1,6}}(?:[.,]\d{{1,2}})?) ?({_UNIT})(?![a-z])"
 _LENGTH = re.compile(rf"(?:for |last )?(?:{_AMOUNT} ?)+[,:]?", re.IGNORECASE)
 
 
-async def named_incident(pawl: Services, request: Request, number_is_id: bool = True) -> Incident | None:
-    """The incident that the first word names, or else the thread's.
-
-    In a thread, `/note 500 errors` is about errors, so there a bare number is an id only where
-    `number_is_id` says that nothing else could be meant.
-    """
-    request.text = re.sub(r"(?i)^inc (?=\d)", "INC-", request.text)
+async def named_incident(pawl: Services, request: Request) -> Incident | None:
+    """The incident that the command names, or else the thread's."""
     subject = await pawl.channels.subject_of(request.address.conversation)
-    thread = subject.id if subject and subject.kind == Incident.kind else None
-    word = request.peek()
-    named = read_id(Incident, word)
-    if named and (thread is None or number_is_id or "inc" in word.casefold()):
-        request.word()
-        return await pawl.records.require(Incident, named)
-    return await pawl.records.require(Incident, thread) if thread else None
+    in_thread = subject and subject.kind == Incident.kind
+    thread = await pawl.records.require(Incident, subject.id) if subject and in_thread else None
+    text, command = request.text, request.command
+    # Within free text, an id is only talked about: "/resolve same as INC-14".
+    marked = _MARKED_ID.match(text) if command.free_text else _MARKED_ID.search(text)
+    if (found := marked or _NUMBER.match(text)) is None:
+        return thread
+    named = f"{Incident.prefix}-{int(found['number'])}"
+    rest = f"{text[: found.start()]}{text[found.end() :]}".strip()
+    if thread and not await _means_id(pawl, request, found[0], named, rest, thread):
+        return thread
+    if command.free_text and not command.needs_more_than_id and _MORE_IDS.fullmatch(rest):
+        raise Refused(f"/{command.name} takes one incident at a time. Nothing was changed.")
+    request.text = rest
+    return await pawl.records.require(Incident, named)
 
 
-async def incident_of(pawl: Services, request: Request, number_is_id: bool = True) -> Incident:
-    if incident := await named_incident(pawl, request, number_is_id):
+async def _means_id(
+    pawl: Services, request: Request, typed: str, named: str, rest: str, thread: Incident
+) -> bool:
+    """Whether `14` or `#14`, in an incident's thread, is an id. Refuses where a wrong guess would do harm."""
+    command = request.command
+    if "inc" in typed.casefold():
+        return True
+    if not rest:
+        return "#" in typed or not command.needs_more_than_id
+    if not command.free_text:
+        return True
+    other = await pawl.records.get(Incident, named)
+    if "#" in typed and other:
+        return True
+    if command.needs_more_than_id:  # a note: "500 errors", "#4521 was merged"
+        return False
+    if "#" in typed:
+        doubt = f"There is no incident {named}."
+    elif other and other.id != thread.id and (thread.resolved_at or not other.resolved_at):
+        doubt = f"Do you mean {named}, or this thread's {thread.id}?"
+    else:
+        return False
+    raise Refused(
+        f"{doubt} Nothing was changed. Put the id first, as in /{command.name} {thread.id} "
+        + shorten(hide_secrets(request.text), 200)
+    )
+
+
+async def incident_of(pawl: Services, request: Request) -> Incident:
+    if incident := await named_incident(pawl, request):
         return incident
     raise request.lacks("an incident's id, unless it is sent in that incident's thread")
 

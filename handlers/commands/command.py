@@ -7,6 +7,7 @@ from cards.elements import Json
 from domain.errors import Refused
 from domain.people import Person
 from domain.text import typed_text
+from handlers.commands.sentences import IDS
 from handlers.commands.words import split_word, unquote
 from handlers.services import Services
 from handlers.teams.outbox import Address
@@ -23,15 +24,30 @@ class Command:
     role: str | None = None
     in_menu: bool = False
     """Teams' menu holds twelve."""
+    slashless: str | None = IDS
+    """What may follow the name when the slash is left out. None for a command that changes nothing."""
+    free_text: bool = False
+    """Whether free text follows the id, so that a number may be the start of that text."""
 
     @property
     def usage(self) -> str:
         return f"/{self.name} {self.arguments}".strip()
 
+    @property
+    def takes_id(self) -> bool:
+        return self.arguments.lstrip("[").casefold().startswith("id")
+
+    @property
+    def needs_more_than_id(self) -> bool:
+        return not self.arguments.endswith("]")
+
 
 @dataclass
 class Request:
-    """A command as one person sent it. Reading an argument takes it off the front of `text`."""
+    """A command as one person sent it.
+
+    Reading an argument takes it off `text`. The answer says that whatever is left was not used.
+    """
 
     command: Command
     person: Person
@@ -56,7 +72,7 @@ class Request:
         return word
 
     def rest(self, needed: str | None = None) -> str:
-        """Everything that is left, as typed, but with secrets redacted."""
+        """Everything that is left, as typed, but with secrets hidden."""
         rest, self.text = typed_text(unquote(self.text)), ""
         if needed and not rest:
             raise self.lacks(needed)

@@ -31,22 +31,21 @@ async def ack(pawl: Services, request: Request) -> Json:
 
 
 async def assign(pawl: Services, request: Request) -> Json:
-    # People also write the id last.
-    request.text = re.sub(r"(?is)^(@.*)\s+(#\d+|inc-?\d+)$", r"\2 \1", request.text)
     incident = await incident_of(pawl, request)
-    typed = re.sub(r"(?i)^to\s+", "", request.text).lstrip("@")
+    typed = re.sub(r"(?i)^(?:this\s+|it\s+)?(?:to\s+)?", "", request.rest()).lstrip("@")
     people: list[Person] = request.mentioned or (
         [request.person] if typed.casefold() == "me" else pawl.roles.called(typed)
     )
     if len(people) != 1:
         raise request.lacks("one person, picked with @, or `me`")
+    request.text = typed.partition(people[0].name)[2].strip() if request.mentioned else ""
     await _do(pawl, request, incident, conduct.assign, to=people[0])
     return notice_card(f"{incident.id} is assigned to {people[0].name}.", people)
 
 
 async def severity(pawl: Services, request: Request) -> Json:
-    incident = await incident_of(pawl, request, number_is_id=read_severity(request.text) is None)
-    if (level := read_severity(request.text)) is None:
+    incident = await incident_of(pawl, request)
+    if (level := read_severity(request.rest())) is None:
         raise request.lacks("a severity from 0 to 4")
     return await _do(
         pawl, request, incident, conduct.set_severity, severity=level, attention=pawl.incidents.attention
@@ -54,7 +53,7 @@ async def severity(pawl: Services, request: Request) -> Json:
 
 
 async def note(pawl: Services, request: Request) -> Json:
-    incident = await incident_of(pawl, request, number_is_id=False)
+    incident = await incident_of(pawl, request)
     return await _do(
         pawl, request, incident, conduct.add_note, text=request.rest("some text"), key=request.key
     )
@@ -63,7 +62,7 @@ async def note(pawl: Services, request: Request) -> Json:
 async def investigate(pawl: Services, request: Request) -> Json:
     """A single word that the telemetry knows as a service is one; anything else is a hint."""
     service = take_service(request)
-    incident = await incident_of(pawl, request, number_is_id=request.is_one_word)
+    incident = await incident_of(pawl, request)
     if (
         service is None
         and request.is_one_word
@@ -81,12 +80,12 @@ async def investigate(pawl: Services, request: Request) -> Json:
 
 
 async def resolve(pawl: Services, request: Request) -> Json:
-    incident = await incident_of(pawl, request, number_is_id=request.is_one_word)
+    incident = await incident_of(pawl, request)
     return await _do(pawl, request, incident, conduct.resolve, cause=request.rest())
 
 
 async def reopen(pawl: Services, request: Request) -> Json:
-    incident = await incident_of(pawl, request, number_is_id=request.is_one_word)
+    incident = await incident_of(pawl, request)
     answer = await _do(
         pawl, request, incident, conduct.reopen, reason=request.rest(), attention=pawl.incidents.attention
     )

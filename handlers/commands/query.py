@@ -10,7 +10,8 @@ from domain.alert import Alert
 from domain.errors import Refused
 from domain.incident import Incident
 from domain.people import Person
-from domain.text import typed_text
+from domain.redaction import hide_secrets
+from domain.text import counted, typed_text
 from handlers.commands.arguments import named_incident
 from handlers.commands.command import Request
 from handlers.commands.words import split_word
@@ -22,6 +23,7 @@ from pipelines.incident.passes import IncidentJournal
 from pipelines.refusals import record_refusal
 from store.change import Change
 from store.jobs import Job, JobHandler, JobKind
+from store.register import read_id
 
 QUERY = JobKind("command.query", "calls", attempts=3)
 
@@ -30,12 +32,13 @@ async def query(pawl: Services, request: Request) -> Json | None:
     catalog, incident = pawl.incidents.investigator.catalog, await named_incident(pawl, request)
     if not (name := request.word().lower()):
         return catalog_card({one.id: one.description for one in catalog})
-    incident = await named_incident(pawl, request) or incident
+    if read_id(Incident, request.peek()):
+        incident = await named_incident(pawl, request)
     try:
         catalog.get(name)
         parameters = _parameters(typed_text(request.text))
     except ValueError as error:
-        raise await _refusal(pawl, error, request.person, request.key) from error
+        raise await _refusal(pawl, error, request.person, request.key, incident) from error
     asked = {"query": name, "parameters": parameters, "incident": incident.id if incident else None}
     sender = {"key": request.key, "by": request.person.model_dump(), "address": request.address.model_dump()}
     await once_for(pawl.records, f"query:{request.key}", QUERY, asked | sender)
@@ -55,8 +58,12 @@ def _parameters(text: str) -> dict[str, str]:
     return given
 
 
-async def _refusal(pawl: Services, error: ValueError, by: Person, key: str) -> Refused:
-    await record_refusal(pawl.records, "query", f"Refused a query: {error}", by, key)
+async def _refusal(
+    pawl: Services, error: ValueError, by: Person, key: str, incident: Incident | None
+) -> Refused:
+    await record_refusal(
+        pawl.records, "query", f"Refused a query: {hide_secrets(str(error))}", by, key, incident
+    )
     return Refused(f"That query was not run: {str(error).rstrip('.?')}. /query alone lists the allowed ones.")
 
 
@@ -69,12 +76,13 @@ async def _run(pawl: Services, job: Job) -> None:
     try:
         run = await pawl.incidents.investigator.query(args["query"], args["parameters"], alert, journal)
     except ValueError as error:
-        await _say(pawl, job, notice_card(str(await _refusal(pawl, error, by, args["key"]))))
+        await _say(pawl, job, notice_card(str(await _refusal(pawl, error, by, args["key"], incident))))
         return
 
     async def keep(change: Change[Incident]) -> None:
         if await change.first(f"query {args['key']}"):
-            change.event("query", f"Ran the query {run.query}: {run.status}, {run.row_count} rows.", by)
+            rows = counted(run.row_count, "row")
+            change.event("query", f"Ran the query {run.query}: {run.status}, {rows}.", by)
             change.put(f"{ASKED}{change.record.event_count:010}", run)
 
     if incident:

@@ -1,11 +1,18 @@
 """Finds the command in a message, checks the sender's role and runs it."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from difflib import get_close_matches
 
 from cards.elements import Json
+from cards.notice import notice_card, with_remarks
 from domain.base import shorten
 from domain.errors import Refused
-from handlers.commands.command import Request
+from domain.redaction import hide_secrets
+from domain.text import SECRET_HIDDEN, holds_secret
+from handlers.commands.arguments import named_incident
+from handlers.commands.command import Command, Request
+from handlers.commands.sentences import reads_as_sentence
 from handlers.commands.table import COMMANDS
 from handlers.commands.words import read, split_word
 from handlers.services import Services
@@ -14,25 +21,54 @@ from handlers.teams.outbox import address_of, message_key
 from pipelines.refusals import record_refusal
 
 _BY_NAME = {command.name: command for command in COMMANDS}
+_SLASHES = "/\uff0f"
 
 
 async def run_command(pawl: Services, activity: Activity) -> Json | None:
     said = read(activity)
-    word, rest = split_word(said.text.lstrip("/\uff0f"))
+    word, rest = split_word(said.text.lstrip(_SLASHES))
+    command = _command_named(word)
+    # Teams' slash menu sends the name alone.
+    has_slash = said.text.startswith(tuple(_SLASHES)) or activity.recipient.targeted
+    if not has_slash and command.slashless and reads_as_sentence(word, rest, command.slashless):
+        return notice_card(
+            f"Did you mean to run /{command.name}? That reads as a sentence, so nothing was changed. "
+            f"To run it, send it with the slash: /{command.name} {shorten(hide_secrets(rest), 300)}".strip()
+        )
+    request = Request(
+        command, activity.person, rest, said.mentioned, address_of(activity), message_key(activity)
+    )
+    if command.role and not pawl.roles.holds(request.person, command.role):
+        raise await _refusal(pawl, request)
+    answer = await command.run(pawl, request)
+    return answer and with_remarks(answer, list(_remarks(request, rest)))
+
+
+def _command_named(word: str) -> Command:
     name = word.casefold().rstrip(":,.?!") or "help"
-    command = _BY_NAME.get(name)
-    if command is None:
-        # Only suggested, never run: a guess must not resolve an incident or stop a workflow.
-        longer = [
-            known
-            for known in _BY_NAME
-            if len(name) > 2 and (name.startswith(known) or known.startswith(name))
-        ]
-        nearest = get_close_matches(name[:40], _BY_NAME, 1) or longer
-        hint = f"Did you mean {_BY_NAME[nearest[0]].usage}?" if nearest else "/help lists the commands."
-        raise Refused(f"There is no command /{shorten(name, 40)}. {hint}")
-    person, key = activity.person, message_key(activity)
-    if command.role and not pawl.roles.holds(person, command.role):
-        await record_refusal(pawl.records, "command", f"Refused /{name}: not a {command.role}.", person, key)
-        raise Refused(f"/{name} needs the {command.role} role, which you do not have. Nothing was changed.")
-    return await command.run(pawl, Request(command, person, rest, said.mentioned, address_of(activity), key))
+    if command := _BY_NAME.get(name):
+        return command
+    # Only suggested, never run: a guess must not resolve an incident or stop a workflow.
+    longer = [one for one in _BY_NAME if len(name) > 2 and (name.startswith(one) or one.startswith(name))]
+    nearest = get_close_matches(name[:40], _BY_NAME, 1) or longer
+    hint = f"Did you mean {_BY_NAME[nearest[0]].usage}?" if nearest else "/help lists the commands."
+    raise Refused(f"There is no command /{shorten(hide_secrets(word), 40).casefold()}. {hint}")
+
+
+async def _refusal(pawl: Services, request: Request) -> Refused:
+    """Records an attempt without the role, in the trail of the incident that it aimed at, if any."""
+    name, role, aimed_at = request.command.name, request.command.role, None
+    with suppress(Refused):
+        aimed_at = await named_incident(pawl, request) if request.command.takes_id else None
+    text = f"Refused /{name}: not a {role}."
+    await record_refusal(pawl.records, "command", text, request.person, request.key, aimed_at)
+    return Refused(f"/{name} needs the {role} role, which you do not have. Nothing was changed.")
+
+
+def _remarks(request: Request, typed: str) -> Iterator[str]:
+    """What the sender must know of how their words were taken."""
+    if unused := request.text.strip(" .,!?"):
+        unused = shorten(hide_secrets(unused), 200)
+        yield f"Pawl did not understand “{unused}”, and ignored it. Usage: {request.command.usage}"
+    if holds_secret(typed):
+        yield f"{SECRET_HIDDEN} Your own message still shows it in Teams."

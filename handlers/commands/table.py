@@ -3,66 +3,73 @@
 from cards.elements import Json
 from cards.help import help_card
 from domain.people import COMMANDER
-from handlers.commands import conduct, declare, query, reports, risks, silences, workflows
+from handlers.commands import conduct, declare, query, reports, risks, sentences, silences, workflows
 from handlers.commands.command import Command, Request
 from handlers.services import Services
 
 
 async def _help(pawl: Services, request: Request) -> Json:
-    wanted = request.word().lstrip("/").casefold()
-    chosen = [command for command in COMMANDS if command.name == wanted] or COMMANDS
-    return help_card([(command.usage, command.help, command.role, command.example) for command in chosen])
+    wanted = request.peek().lstrip("/").casefold()
+    if chosen := [command for command in COMMANDS if command.name == wanted]:
+        request.word()
+    return help_card([(one.usage, one.help, one.role, one.example) for one in chosen or COMMANDS])
 
 
 # fmt: off
 COMMANDS = [
-    Command("incidents", "", "List the open incidents, worst first.",
-            "/incidents", reports.incidents, in_menu=True),
+    Command("incidents", "[resolved] [sev] [service]", "List incidents: the open ones, worst first.",
+            "/incidents", reports.incidents, in_menu=True, slashless=None),
     Command("declare", "TITLE [sev] [service]", "Open an incident by hand.",
-            "/declare Checkout is down sev1 checkout", declare.declare, in_menu=True),
+            "/declare Checkout is down sev1 checkout", declare.declare, in_menu=True,
+            slashless=sentences.TITLE),
     Command("status", "[id]", "Show where an incident, or a service's open one, stands.",
-            "/status INC-42", reports.status, in_menu=True),
+            "/status INC-42", reports.status, in_menu=True, slashless=None),
     Command("ack", "[id]", "Acknowledge an incident.",
-            "/ack INC-42", conduct.ack, in_menu=True),
+            "/ack INC-42", conduct.ack, in_menu=True, slashless=sentences.ACKNOWLEDGEMENT),
     Command("assign", "[id] @person", "Hand an incident to someone.",
-            "/assign INC-42 me", conduct.assign, COMMANDER),
+            "/assign INC-42 me", conduct.assign, COMMANDER, slashless=sentences.PERSON),
     Command("severity", "[id] 0-4", "Change an incident's severity.",
-            "/severity INC-42 sev1", conduct.severity, COMMANDER),
+            "/severity INC-42 sev1", conduct.severity, COMMANDER, slashless=sentences.SEVERITY),
     Command("note", "[id] TEXT", "Add a note to an incident.",
-            "/note INC-42 restarted the pricing pods", conduct.note, in_menu=True),
+            "/note INC-42 restarted the pricing pods", conduct.note, in_menu=True,
+            slashless=sentences.NOTE, free_text=True),
     Command("investigate", "[id] [service or hint]", "Investigate again.",
-            "/investigate INC-42 service=pricing", conduct.investigate, COMMANDER),
+            "/investigate INC-42 service=pricing", conduct.investigate, COMMANDER,
+            slashless=sentences.ID_AND_HINT, free_text=True),
     Command("query", "[id] QUERY [name=value]", "Run an allow-listed query, or list them.",
-            "/query latency service=checkout", query.query, COMMANDER),
+            "/query latency service=checkout", query.query, COMMANDER, slashless=None),
     Command("timeline", "[id]", "Show what has happened in an incident.",
-            "/timeline INC-42", reports.timeline, in_menu=True),
+            "/timeline INC-42", reports.timeline, in_menu=True, slashless=None),
     Command("resolve", "[id] [cause]", "Resolve an incident, or record its cause.",
-            "/resolve INC-42 a certificate expired", conduct.resolve, COMMANDER, in_menu=True),
+            "/resolve INC-42 a certificate expired", conduct.resolve, COMMANDER, in_menu=True,
+            slashless=sentences.ID_AND_REASON, free_text=True),
     Command("reopen", "[id] [reason]", "Open a resolved incident again.",
-            "/reopen INC-42", conduct.reopen, COMMANDER),
+            "/reopen INC-42", conduct.reopen, COMMANDER, slashless=sentences.ID_AND_REASON, free_text=True),
     Command("review", "[id]", "Draft the post-incident review.",
-            "/review INC-42", reports.review),
+            "/review INC-42", reports.review, slashless=None),
     Command("silence", "SERVICE 2h reason", "Record a service's alerts for a while, and call nobody.",
-            "/silence checkout 2h planned migration", silences.silence, COMMANDER, in_menu=True),
+            "/silence checkout 2h planned migration", silences.silence, COMMANDER, in_menu=True,
+            slashless=sentences.NAME_AND_LENGTH),
     Command("silences", "", "List the silences.",
-            "/silences", silences.silences),
+            "/silences", silences.silences, slashless=None),
     Command("unsilence", "SERVICE", "Lift a silence.",
-            "/unsilence checkout", silences.unsilence, COMMANDER),
+            "/unsilence checkout", silences.unsilence, COMMANDER, slashless=sentences.NAME_AND_REASON),
     Command("stats", "[30d]", "Show response times, accuracy and costs.",
-            "/stats 7d", reports.stats),
+            "/stats 7d", reports.stats, slashless=None),
     Command("approvals", "", "List the pending approvals.",
-            "/approvals", workflows.approvals, in_menu=True),
+            "/approvals", workflows.approvals, in_menu=True, slashless=None),
     Command("autonomy", "[workflow]", "Show audit rates, kill switches and auditor agreement.",
-            "/autonomy invoice-triage", workflows.autonomy),
+            "/autonomy invoice-triage", workflows.autonomy, slashless=None),
     Command("kill", "WORKFLOW reason", "Stop a workflow or pack: nothing of it executes.",
-            "/kill invoice-triage paying twice", workflows.kill, COMMANDER, in_menu=True),
+            "/kill invoice-triage paying twice", workflows.kill, COMMANDER, in_menu=True,
+            slashless=sentences.NAME_AND_REASON),
     Command("resume", "WORKFLOW", "Turn a kill switch off.",
-            "/resume invoice-triage", workflows.resume, COMMANDER),
+            "/resume invoice-triage", workflows.resume, COMMANDER, slashless=sentences.NAME_AND_REASON),
     Command("demote", "WORKFLOW", "Audit every run of a workflow again.",
-            "/demote invoice-triage", workflows.demote, COMMANDER),
+            "/demote invoice-triage", workflows.demote, COMMANDER, slashless=sentences.NAME_AND_REASON),
     Command("risks", "[role]", "Show the board of open risks, by role.",
-            "/risks", risks.risks, in_menu=True),
+            "/risks", risks.risks, in_menu=True, slashless=None),
     Command("help", "[command]", "List the commands, or show an example of one.",
-            "/help", _help, in_menu=True),
+            "/help", _help, in_menu=True, slashless=None),
 ]
 # fmt: on

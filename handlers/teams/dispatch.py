@@ -6,10 +6,12 @@ from pydantic import AliasPath, BaseModel, Field, ValidationError
 
 from cards import draw
 from cards.elements import CARD_TYPE, Json
-from cards.notice import notice_card
+from cards.notice import notice_card, with_remarks
 from domain.base import describe
 from domain.errors import Refused
 from domain.record import Record
+from domain.redaction import hide_secrets
+from domain.text import SECRET_HIDDEN, holds_secret
 from handlers.buttons.button import Click
 from handlers.commands.run import run_command
 from handlers.registry import BUTTONS
@@ -50,7 +52,13 @@ async def _invoke(pawl: Services, activity: Activity) -> Json:
         return {"statusCode": 200, "type": MESSAGE_TYPE, "value": str(refusal)}
     except ValidationError as error:
         return _error(400, "BadRequest", "; ".join(describe(error)))
-    return {"statusCode": 200, "type": CARD_TYPE, "value": draw(await pawl.records.whole(record))}
+    card = draw(await pawl.records.whole(record))
+    told = await _tell_of_secret(pawl, activity, execute.data)
+    return {
+        "statusCode": 200,
+        "type": CARD_TYPE,
+        "value": with_remarks(card, [SECRET_HIDDEN] if told else []),
+    }
 
 
 async def _message(pawl: Services, activity: Activity) -> None:
@@ -61,10 +69,11 @@ async def _message(pawl: Services, activity: Activity) -> None:
     try:
         if submitted:
             await _press(pawl, activity, str(submitted["verb"]), submitted)
+            await _tell_of_secret(pawl, activity, submitted)
             return
         card = await run_command(pawl, activity)
     except Refused as refusal:
-        card = notice_card(str(refusal))
+        card = notice_card(hide_secrets(str(refusal)))
     except ValidationError as error:
         card = notice_card("; ".join(describe(error)))
     if card:
@@ -75,6 +84,16 @@ async def _press(pawl: Services, activity: Activity, verb: str, data: dict[str, 
     if verb not in _BUTTONS:
         raise Refused("Pawl does not know this button. The card may be from another release.")
     return await _BUTTONS[verb].press(pawl, Click(activity.person, data))
+
+
+async def _tell_of_secret(pawl: Services, activity: Activity, data: dict[str, Any]) -> bool:
+    """Says so in private if an input held a secret. The card's next edit would wipe a line on the card."""
+    typed = (value for name, value in data.items() if name not in ("record", "verb"))
+    if not any(isinstance(value, str) and holds_secret(value) for value in typed):
+        return False
+    address = address_of(activity, private=True)
+    await answer(pawl.records, message_key(activity), address, notice_card(SECRET_HIDDEN))
+    return True
 
 
 def _error(status: int, code: str, text: str) -> Json:
