@@ -19,7 +19,7 @@ from domain.digest import Digest
 from domain.people import Person
 from domain.record import CardPlace, Priority, Record
 from domain.routing import Route, route_of
-from domain.send_budget import NEW, share_for
+from domain.send_budget import NEW, Posting, share_for
 from handlers.teams.outbox import ANSWER, Address
 from pipelines.channels import Channels
 from store.change import CARD, REPLY, Change
@@ -63,24 +63,24 @@ class Publisher:
 
     async def _publish(self, job: Job) -> None:
         record = await self._record(job)
-        if record is None:
+        if record is None or (record.queued_as is not None and record.queued_as < job.priority):
             return
         place, digest = record.card, None if record.card else await self._fold(record)
         if digest is not None or (priority := record.card_priority) is None:
             await self._note(record, place, digest)
             return
         if place:
-            await self._throttle.wait_for_room(place.channel, share_for(priority, edit=True))
+            await self._throttle.wait_for_room(place.channel, share_for(record, priority, edit=True))
         activity = message(draw(await self._records.whole(record)))
         shown = sha256(to_json(activity)).hexdigest()[:32]
         if place is None:
-            await self._note(record, await self._post(record, priority, activity, shown))
+            await self._note(record, await self._post(job, record, priority, activity, shown))
         elif place.shown == shown and not job.retried:
             await self._note(record, place)
         else:
             async with self._in_doubt(job, shown):
                 edited = place.model_copy(update={"shown": shown})
-                edited = await self._edit(record, priority, activity, edited)
+                edited = await self._edit(job, record, priority, activity, edited)
                 if job.retried:
                     await self._recheck_later(job, None)
                 await self._note(record, edited)
@@ -99,7 +99,7 @@ class Publisher:
             raise
 
     async def _note(self, seen: Record, place: CardPlace | None, digest: str | None = None) -> None:
-        def note(latest: Record) -> None:
+        def note(latest: Record) -> bool:
             latest.digest = digest
             if latest.card == seen.card:
                 latest.card = place
@@ -107,6 +107,8 @@ class Publisher:
             # If both edited it, nobody knows which edit landed last.
             elif latest.card and seen.card and latest.card != place:
                 latest.card.shown = ""
+                return True
+            return False
 
         await self._records.synced(seen, CARD, note)
 
@@ -155,10 +157,13 @@ class Publisher:
             raise Later(NO_CHANNEL_SECONDS)
         return channel, service_url
 
-    async def _post(self, record: Record, priority: Priority, activity: Json, shown: str) -> CardPlace:
+    async def _post(
+        self, job: Job, record: Record, priority: Priority, activity: Json, shown: str
+    ) -> CardPlace:
         channel, service_url = await self._destination(record)
         try:
-            async with self._throttle.slot(channel, NEW[priority]):
+            posting = Posting(f"{job.partition} {record.card.activity if record.card else ''}", job.id)
+            async with self._throttle.slot(channel, share_for(record, priority), posting):
                 conversation, posted = await self._teams.start_thread(service_url, channel, activity)
         except (Removed, Missing) as error:
             await self._lose(channel, error)
@@ -166,10 +171,12 @@ class Publisher:
         await self._channels.open_thread(conversation, record)
         return CardPlace(channel=channel, conversation=conversation, activity=posted, shown=shown)
 
-    async def _edit(self, record: Record, priority: Priority, activity: Json, place: CardPlace) -> CardPlace:
+    async def _edit(
+        self, job: Job, record: Record, priority: Priority, activity: Json, place: CardPlace
+    ) -> CardPlace:
         if service_url := (await self._channels.directory()).service_url(place.channel):
             try:
-                async with self._throttle.slot(place.channel, share_for(priority, edit=True)):
+                async with self._throttle.slot(place.channel, share_for(record, priority, edit=True)):
                     await self._teams.edit(service_url, place.conversation, place.activity, activity)
                 return place
             except Removed as error:
@@ -178,7 +185,9 @@ class Publisher:
                 log.info("the card was deleted")
         # The card is out of reach. Only a record that still needs people gets another.
         return (
-            place if record.open_rank is None else await self._post(record, priority, activity, place.shown)
+            place
+            if record.open_rank is None
+            else await self._post(job, record, priority, activity, place.shown)
         )
 
     async def _release(self, job: Job, error: str) -> None:
@@ -186,6 +195,7 @@ class Publisher:
 
         def release(change: Change[Record]) -> None:
             change.record.syncing = [name for name in change.record.syncing if name != CARD.name]
+            change.record.queued_as = None
             change.event("card-failed", f"The card could not be sent: {error}")
 
         await self._records.update(self._kinds[job.record_kind], job.record_id, release, quiet=True)

@@ -3,8 +3,8 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from clients.teams import Throttled, Unacceptable
-from domain.send_budget import SendBudget, Share
+from clients.teams import TeamsError, Throttled, Unacceptable
+from domain.send_budget import Posting, SendBudget, Share
 from store.jobs import GiveUp, Later
 from store.records import Records
 
@@ -22,18 +22,19 @@ class Throttle:
         self._records = records
 
     @asynccontextmanager
-    async def slot(self, channel: str, share: Share) -> AsyncIterator[None]:
+    async def slot(self, channel: str, share: Share, posting: Posting | None = None) -> AsyncIterator[None]:
         """Wraps one call to Teams in a job. Where the budget or Teams says wait, the job is put off."""
         _, wait = await self._records.update(
             SendBudget,
             ONLY,
-            lambda change: change.record.take(channel, share, change.now.timestamp()),
+            lambda change: change.record.take(channel, share, change.now.timestamp(), posting),
             create=self._empty,
             quiet=True,
         )
         _put_off(wait)
         try:
-            yield
+            async with self._released_on_failure(posting):
+                yield
         except Throttled as throttled:
             until = self._records.clock().timestamp() + throttled.seconds
             await self._records.update(
@@ -42,6 +43,17 @@ class Throttle:
             raise Later(throttled.seconds) from throttled
         except Unacceptable as error:
             raise GiveUp(str(error)) from error
+
+    @asynccontextmanager
+    async def _released_on_failure(self, posting: Posting | None) -> AsyncIterator[None]:
+        try:
+            yield
+        except TeamsError:
+            if posting:
+                await self._records.update(
+                    SendBudget, ONLY, lambda change: change.record.release(posting), quiet=True
+                )
+            raise
 
     async def shortage(self, channel: str, share: Share) -> float:
         budget = await self._records.get(SendBudget, ONLY)

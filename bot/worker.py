@@ -23,7 +23,7 @@ from store.jobs import LANES, GiveUp, Job, JobHandler, Lane, Later
 log = structlog.get_logger()
 
 LOOKS_PER_SECOND = 40
-"""For each kind and priority of job."""
+"""For each kind and priority of job, and each kind of record."""
 UNKNOWN_KIND_SECONDS = 60
 
 
@@ -58,7 +58,8 @@ class Worker:
         self._claiming = {lane: asyncio.Lock() for lane in LANES}
         self._pollers: list[asyncio.Task[None]] = []
         self._stopping = False
-        self._turns: dict[tuple[str, int], float] = {}
+        self._turns: dict[tuple[str, int, str], float] = {}
+        self._last_turn_at = 0.0
         store.on_jobs = self._committed
 
     def start(self) -> None:
@@ -158,7 +159,10 @@ class Worker:
 
     def _turn(self, job: Job) -> float:
         """Seconds until a waiting job may look again, so that thousands of them cannot eat the processor."""
-        now, line = self._clock().timestamp(), (job.kind, job.priority)
+        now, line = self._clock().timestamp(), (job.kind, job.priority, job.record_kind)
+        if now < self._last_turn_at:  # the clock has stepped back
+            self._turns.clear()
+        self._last_turn_at = now
         self._turns[line] = max(self._turns.get(line, 0), now) + 1 / LOOKS_PER_SECOND
         return self._turns[line] - now
 

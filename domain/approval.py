@@ -110,7 +110,7 @@ class Approval(Record, Ask):
 
     @property
     def card_priority(self) -> Priority | None:
-        return Priority.URGENT if self.executes else Priority.NORMAL
+        return Priority.HIGH if self.executes else Priority.NORMAL
 
     @property
     def route(self) -> str | None:

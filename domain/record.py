@@ -47,7 +47,7 @@ class Record(Value):
     """Set on kinds with named ids that belong in the exported audit trail, as numbered ones do."""
     expires: ClassVar[bool] = True
     """Whether retention may delete it."""
-    private: ClassVar[set[str]] = {"card", "digest", "syncing"}
+    private: ClassVar[set[str]] = {"card", "digest", "syncing", "queued_as"}
     """Fields that the API leaves out."""
     derived: ClassVar[dict[str, list[str]]] = {}
     """Fields that `public` adds, with their JSON types."""
@@ -62,6 +62,8 @@ class Record(Value):
     """The digest that shows it, while it has no card of its own."""
     syncing: list[str] = []
     """The copies of this record (its card, its index rows) that have a job on the way."""
+    queued_as: Priority | None = None
+    """The priority of the card job on the way. A less urgent one has been replaced."""
 
     @property
     def card_priority(self) -> Priority | None:

@@ -20,7 +20,7 @@ from domain.clock import Clock
 from store.azure_queue import Receipt, Ticket, Tickets
 from store.azure_rows import PAST_EVERY_KEY, decode_key, encode_key, read_value, value_properties
 from store.contract import ABSENT, Conflict, Lease, Row, Unavailable, Write, check_format, check_limits
-from store.jobs import Job, Lane
+from store.jobs import LANES, Job, Lane
 
 ROW, JOB = "r", "j"
 LARGEST_PAGE = 1000
@@ -153,10 +153,13 @@ class AzureStore:
         with _outages():
             await self._replace(lease.job.lane, lease.receipt, ticket)
 
-    async def backlog(self) -> int:
+    async def backlog(self, lanes: Sequence[Lane] = LANES) -> int:
         """Storage Queues count hidden messages too, so this includes timers. It is never too low."""
         with _outages():
-            return await self._tickets.count()
+            return await self._tickets.count(lanes)
+
+    async def queued(self, lane: Lane) -> int:
+        return await self.backlog([lane])
 
     async def close(self) -> None:
         await self._table.close()
@@ -232,7 +235,8 @@ class AzureStore:
 
     async def _redeem(self, lane: Lane, ticket: Ticket, dequeues: int, receipt: Receipt) -> Lease | None:
         check_format(ticket.format)
-        if ticket.due > self._clock():
+        # A ticket from the future means that the clock has stepped back. The queue's own has not.
+        if ticket.due > self._clock() and not (lane == "cards" and ticket.issued_at > self._clock()):
             await self._replace(lane, receipt, ticket)
             return None
         entity = await self._entity(*_job_keys(ticket.partition, ticket.job))

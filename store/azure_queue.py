@@ -1,6 +1,7 @@
 """Tickets on Storage Queues. A ticket points at a job's row, and its visibility time-out is the lease."""
 
 import math
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
 from typing import Self
@@ -85,11 +86,11 @@ class Tickets:
             if getattr(error, "error_code", None) not in TAKEN:
                 raise
 
-    async def count(self) -> int:
+    async def count(self, lanes: Sequence[Lane] = LANES) -> int:
         return sum(
             [
-                (await queue.get_queue_properties()).approximate_message_count or 0
-                for queue in self._queues.values()
+                (await self._queues[lane].get_queue_properties()).approximate_message_count or 0
+                for lane in lanes
             ]
         )
 

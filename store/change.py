@@ -67,7 +67,8 @@ class Change(Generic[R]):
     def announce(self, text: str, mention: list[Person] | None = None) -> None:
         """Replies in the thread of the record's card."""
         people = [person.model_dump() for person in mention or ()]
-        self.job(REPLY, priority=Priority.HIGH, text=text, mention=people)
+        urgent = self.record.card_priority is Priority.URGENT
+        self.job(REPLY, priority=Priority.URGENT if urgent else Priority.HIGH, text=text, mention=people)
 
     async def get(self, key: str, kind: type[V]) -> V | None:
         """A side row of this record. The record's version guards it."""

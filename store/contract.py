@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Protocol
 
-from store.jobs import Job, Lane
+from store.jobs import LANES, Job, Lane
 
 FORMAT = 1
 """Written on every row. Raise it, with a migration, when a stored shape changes."""
@@ -84,8 +84,11 @@ class Store(Protocol):
 
     async def postpone(self, lease: Lease, due: datetime, attempts_used: int) -> None: ...
 
-    async def backlog(self) -> int:
+    async def backlog(self, lanes: Sequence[Lane] = LANES) -> int:
         """About how many jobs are waiting for a worker."""
+
+    async def queued(self, lane: Lane) -> int:
+        """How many jobs a lane holds, whether running, due or put off."""
 
     async def close(self) -> None: ...
 

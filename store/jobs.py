@@ -15,6 +15,8 @@ from domain.record import Priority
 Lane = Literal["cards", "records", "calls", "models"]
 """Each lane has workers of its own, so a slow model or webhook never holds up a card."""
 LANES: tuple[Lane, ...] = get_args(Lane)
+WORK_LANES: tuple[Lane, ...] = tuple(lane for lane in LANES if lane != "cards")
+"""The lanes that never wait for Teams."""
 
 
 def current_trace() -> str | None:

@@ -141,14 +141,23 @@ class Records:
         )
         return stored
 
-    async def synced(self, seen: Record, copy: JobKind, note: Callable[[Record], None] | None = None) -> None:
-        """Ends a card or index job that worked from `seen`, and starts another if the record has moved on."""
+    async def synced(
+        self, seen: Record, copy: JobKind, note: Callable[[Record], bool | None] | None = None
+    ) -> None:
+        """Ends a card or index job that worked from `seen`.
+
+        Another starts if the record has moved on, or if `note` returns True.
+        """
 
         def settle(change: Change[Record]) -> None:
-            if note:
-                note(change.record)
-            change.record.syncing = [name for name in change.record.syncing if name != copy.name]
-            if change.record.revision != seen.revision:
+            record = change.record
+            again = note(record) if note else False
+            if copy is CARD:
+                if record.queued_as not in (None, seen.queued_as):
+                    return  # a more urgent job has taken over
+                record.queued_as = None
+            record.syncing = [name for name in record.syncing if name != copy.name]
+            if again or record.revision != seen.revision:
                 _sync(change, copy)
 
         await self.update(type(seen), seen.id, settle, quiet=True)
@@ -231,12 +240,17 @@ def _indexed(record: Record) -> object:
 
 
 def _sync(change: Change[Record], copy: JobKind) -> None:
-    """A record has one job at a time for each copy, however often it changes."""
+    """A record has one job at a time for each copy. A card that becomes more urgent gets a new one."""
     record = change.record
+    priority = Priority.NORMAL if (wanted := record.card_priority) is None else wanted
     if copy.name not in record.syncing:
         record.syncing.append(copy.name)
-        due = change.now + EDIT_DELAY if copy is CARD and (record.card or record.digest) else change.now
-        change.job(copy, due, Priority.NORMAL if record.card_priority is None else record.card_priority)
+    elif copy is not CARD or (record.queued_as is not None and record.queued_as <= priority):
+        return
+    if copy is CARD:
+        record.queued_as = priority
+    due = change.now + EDIT_DELAY if copy is CARD and (record.card or record.digest) else change.now
+    change.job(copy, due, priority)
 
 
 async def every_row(store: Store, partition: str, prefix: str = "", after: str = "") -> AsyncIterator[Row]:

@@ -1,6 +1,7 @@
 """The embedded store: rows and jobs in one SQLite file."""
 
 import asyncio
+import math
 import random
 import sqlite3
 import time
@@ -29,6 +30,7 @@ T = TypeVar("T")
 Operation = Callable[[sqlite3.Connection], T]
 
 LOCK_WAIT_SECONDS = 2.0
+FAR_OFF_SECONDS = 30
 
 SCHEMA = """
 PRAGMA journal_mode = WAL;
@@ -75,6 +77,7 @@ class SqliteStore:
         self._syncer = ThreadPoolExecutor(1, "sqlite")
         self._waiting: list[tuple[Operation[Any], asyncio.Future[Any]]] = []
         self._flusher: asyncio.Task[None] | None = None
+        self._cards_claimed_at = math.inf
 
     async def get(self, partition: str, key: str) -> Row | None:
         found = self._rows("key = ?", partition, key.encode())
@@ -112,6 +115,8 @@ class SqliteStore:
             self.on_jobs(jobs)
 
     async def claim(self, lane: Lane, limit: int) -> list[Lease]:
+        if lane == "cards":
+            await self._follow_clock()
         # Due times follow the injected clock. Leases follow real time, as a queue's would.
         free = (lane, self._clock().timestamp(), time.time(), limit)
         if not self._read(f"SELECT 1 {FREE}", *free):
@@ -143,9 +148,12 @@ class SqliteStore:
         statement = "UPDATE jobs SET due = ?, attempts = ?, leased_until = 0, receipt = NULL"
         await self._if_held(lease, statement, due.timestamp(), attempts_used)
 
-    async def backlog(self) -> int:
+    async def backlog(self, lanes: Sequence[Lane] = LANES) -> int:
         now = self._clock().timestamp()
-        return sum(self._read(f"SELECT count(*) FROM jobs WHERE {DUE}", lane, now)[0][0] for lane in LANES)
+        return sum(self._read(f"SELECT count(*) FROM jobs WHERE {DUE}", lane, now)[0][0] for lane in lanes)
+
+    async def queued(self, lane: Lane) -> int:
+        return int(self._read("SELECT count(*) FROM jobs WHERE lane = ?", lane)[0][0])
 
     async def close(self) -> None:
         if self._flusher:
@@ -153,6 +161,21 @@ class SqliteStore:
         self._syncer.shutdown()
         self._reader.close()
         self._writer.close()
+
+    async def _follow_clock(self) -> None:
+        """Brings cards forward if the clock has stepped back, as it also may have before a start."""
+        now = self._clock().timestamp()
+        if now < self._cards_claimed_at:
+
+            def rewind(db: sqlite3.Connection) -> None:
+                db.execute(
+                    "UPDATE jobs SET due = ? WHERE lane = 'cards' AND due > ?", (now, now + FAR_OFF_SECONDS)
+                )
+                longest = time.time() + self.lease_seconds
+                db.execute("UPDATE jobs SET leased_until = ? WHERE leased_until > ?", (longest, longest))
+
+            await self._write(rewind)
+        self._cards_claimed_at = now
 
     def _check_versions(self, partition: str, writes: Sequence[Write]) -> None:
         for write in writes:

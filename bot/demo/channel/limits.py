@@ -23,6 +23,9 @@ class _History:
         self.times: deque[float] = deque(maxlen=max(calls for calls, _ in windows))
 
     def wait(self, now: float) -> float:
+        # Teams has a clock of its own, which does not step back with the bot's.
+        if self.times and (step := self.times[-1] - now) > 0:
+            self.times = deque((time - step for time in self.times), self.times.maxlen)
         filled = [(calls, seconds) for calls, seconds in self._windows if len(self.times) >= calls]
         return max((self.times[-calls] + seconds - now for calls, seconds in filled), default=0)
 
