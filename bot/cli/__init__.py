@@ -1,5 +1,8 @@
 """The `pawl` command."""
 
+from importlib.metadata import version
+from typing import Annotated
+
 import typer
 
 from bot.cli.demo import demo
@@ -21,6 +24,21 @@ app = typer.Typer(
 )
 for command in (demo, serve, doctor, manifest, investigate, evaluate, simulate, export, migrate, dead_jobs):
     app.command()(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"pawl {version('pawl')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Takes the options that come before a command."""
 
 
 def main() -> None:

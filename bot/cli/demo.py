@@ -51,7 +51,7 @@ def demo(
         stopping = stop_signal()
         starting = start_own_demo(folder, own, port) if own else start_demo(folder, changes, not empty)
         async with starting as bot:
-            rest = "\n".join(_introduction(own, bot.url)) if own else " Its webhook token is `demo`."
+            rest = "\n".join(introduction(own, bot.url)) if own else " Its webhook token is `demo`."
             typer.echo(f"Pawl's demo is at {bot.url}/demo (Ctrl+C stops it).{rest}")
             if not no_browser:
                 await asyncio.to_thread(webbrowser.open, f"{bot.url}/demo")
@@ -61,7 +61,7 @@ def demo(
         run(until_stopped(Path(folder).resolve()))
 
 
-def _introduction(own: "OwnSettings", url: str) -> Iterator[str]:
+def introduction(own: "OwnSettings", url: str) -> Iterator[str]:
     yield "\n\nReplaced or left out:"
     yield from (f"  {line}" for line in own.replaced)
     yield "\nReal, as in your settings:"

@@ -36,10 +36,13 @@ def doctor(
     config: Config = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
     timeout: Annotated[float, typer.Option(min=0.1, help="Seconds that one check may take.")] = 60,
+    offline: Annotated[
+        bool, typer.Option("--offline", help="Check only the settings and their files. Needs no tenant.")
+    ] = False,
 ) -> None:
     """Try each connection and permission, and say how to fix what fails."""
-    from bot.doctor import diagnose
+    from bot.doctor import diagnose, diagnose_offline
     from bot.logs import configure_logs
 
     configure_logs("error", "console")
-    show(run(diagnose(config, seconds=timeout)), as_json)
+    show(run((diagnose_offline if offline else diagnose)(config, seconds=timeout)), as_json)

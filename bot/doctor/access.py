@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from bot.doctor.check import Bench, Check, Doubt, Fault
+from bot.draft_settings import Draft
 from bot.settings import Settings
 from bot.wiring.risks import staffed_pack
 from domain.people import COMMANDER
@@ -13,16 +14,18 @@ SHORT_SECRET = 24
 EXAMPLE_ID = "00000000-0000-0000-0000-"
 
 
-def access_checks(bench: Bench) -> Iterator[Check]:
+def access_checks(bench: Bench, draft: Draft | None = None) -> Iterator[Check]:
+    """A draft may still have the example's ids, and secrets that were made up."""
     settings = bench.settings
     yield Check(
         "roles",
-        partial(_roles, settings),
+        partial(_roles, settings, draft is not None),
         "List Entra object ids under [roles]. `az ad user show --id ADDRESS --query id` prints one.",
     )
     for name in settings.tokens:
+        made_up = draft is not None and f"tokens.{name}.secret" in draft.unset
         fix = "Make a secret with `openssl rand -hex 32`, and give it only the scopes that its caller needs."
-        yield Check(f"tokens.{name}", partial(_token, settings, name), fix)
+        yield Check(f"tokens.{name}", partial(_token, settings, name, made_up), fix)
     if not (settings.tokens or settings.alerts.entra_audiences or settings.alerts.grafana_secret):
         yield Check("tokens", _no_caller, "Add a [tokens.NAME] table, or set alerts.entra_audiences.")
     for name in settings.risks.packs:
@@ -30,14 +33,22 @@ def access_checks(bench: Bench) -> Iterator[Check]:
         yield Check(f"risks.packs.{name}", partial(_pack, settings, name), fix)
 
 
-async def _roles(settings: Settings) -> str:
+async def _roles(settings: Settings, is_draft: bool) -> str:
     people = settings.people()
     if not people.members(COMMANDER):
         raise Fault(f"Nobody holds the {COMMANDER} role, so nobody can /resolve or /kill.")
-    for role in settings.roles:
-        if any(member.id.startswith(EXAMPLE_ID) for member in people.members(role)):
-            raise Fault(f"The role {role} still has an id from the example.")
-    doubts = [
+    doubts = []
+    for role, members in settings.roles.items():
+        ids = [str(member.id) for member in members]
+        if any(id.startswith(EXAMPLE_ID) for id in ids):
+            doubts.append(f"The role {role} still has an id from the example.")
+            if not is_draft:
+                raise Fault(doubts[-1])
+        if len(set(ids)) < len(ids):
+            doubts.append(f"The role {role} lists someone twice, who still has one vote.")
+        if not ids:
+            doubts.append(f"The role {role} has no members.")
+    doubts += [
         f"Nobody can approve the class {name}: {fault}."
         for name, policy in settings.approvals.policies().items()
         for fault in unstaffed(policy, people)
@@ -49,14 +60,18 @@ async def _roles(settings: Settings) -> str:
     return ", ".join(f"{role}: {len(members)}" for role, members in settings.roles.items()) + "."
 
 
-async def _token(settings: Settings, name: str) -> str:
+async def _token(settings: Settings, name: str, made_up: bool) -> str:
     token = settings.tokens[name]
     named = {"workflows": settings.workflows.keys(), "risks": settings.risks.packs.keys()}
     for scope in token.scopes:
         kind, _, which = scope.partition(":")
         if which and kind in named and which not in named[kind]:
             raise Doubt(f"The scope {scope} names nothing in the settings.", "Correct or remove the scope.")
-    if len(token.secret.get_secret_value()) < SHORT_SECRET:
+    if twins := [
+        other for other, one in settings.tokens.items() if other != name and one.secret == token.secret
+    ]:
+        raise Doubt(f"It has the same secret as tokens.{twins[0]}, so only the first one's scopes count.")
+    if not made_up and len(token.secret.get_secret_value()) < SHORT_SECRET:
         raise Doubt(f"Its secret has fewer than {SHORT_SECRET} characters.")
     if "*" in token.scopes:
         raise Doubt("It may do everything.", "Set `scopes` to what its caller needs.")

@@ -22,24 +22,10 @@ NO_SERVICE = "pawl-doctor"
 
 def source_checks(bench: Bench) -> Iterator[Check]:
     settings = bench.settings
-    yield Check(
-        "queries",
-        partial(_catalog, bench),
-        "Correct the file, or investigation.query_folders; see docs/queries.md.",
-    )
-    yield Check(
-        "telemetry",
-        partial(_telemetry, bench),
-        f"Give {identity(settings.telemetry.client_id)} the Log Analytics Reader role on the workspace, and "
-        "check that telemetry.workspace_id is its Workspace ID, a GUID."
-        if settings.telemetry.workspace_id
-        else "Set telemetry.workspace_id, or telemetry.folder to a folder of exported tables.",
-    )
+    yield catalog_check(bench)
+    yield telemetry_check(bench)
     for name in settings.repositories:
-        fix = (
-            "Check its address, its read credential and each service's environment; see docs/repositories.md."
-        )
-        yield Check(f"repositories.{name}", partial(_repository, bench, name), fix)
+        yield repository_check(bench, name)
     if eventhouse := settings.risks.eventhouse:
         yield Check(
             "risks.eventhouse",
@@ -47,6 +33,28 @@ def source_checks(bench: Bench) -> Iterator[Check]:
             f"Create the tables, and make {identity(eventhouse.client_id)} a viewer and an ingestor of "
             f"{eventhouse.database}; see docs/eventhouse.md.",
         )
+
+
+def catalog_check(bench: Bench) -> Check:
+    fix = "Correct the file, or investigation.query_folders; see docs/queries.md."
+    return Check("queries", partial(_catalog, bench), fix)
+
+
+def telemetry_check(bench: Bench) -> Check:
+    settings = bench.settings.telemetry
+    return Check(
+        "telemetry",
+        partial(_telemetry, bench),
+        f"Give {identity(settings.client_id)} the Log Analytics Reader role on the workspace, and "
+        "check that telemetry.workspace_id is its Workspace ID, a GUID."
+        if settings.workspace_id
+        else "Set telemetry.workspace_id, or telemetry.folder to a folder of exported tables.",
+    )
+
+
+def repository_check(bench: Bench, name: str) -> Check:
+    fix = "Check its address, its read credential and each service's environment; see docs/repositories.md."
+    return Check(f"repositories.{name}", partial(_repository, bench, name), fix)
 
 
 async def _catalog(bench: Bench) -> str:
