@@ -1,44 +1,78 @@
 """Reads Alertmanager's webhook, and Grafana's, which has the same shape."""
 
-from datetime import UTC, datetime
-from typing import Literal
+import json
+from datetime import datetime
+from typing import Annotated, Literal
+from urllib.parse import urljoin
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from domain.alert import Alert
 from domain.base import shorten
+from handlers.alerts.annotations import Annotations
 from handlers.alerts.fields import (
     DESCRIPTION_LIMIT,
-    NAME_LIMIT,
     TITLE_LIMIT,
+    UNKNOWN_TIME,
     alert_key,
     clean,
     clean_facts,
-    https_link,
+    clean_name,
+    known_time,
+    web_link,
 )
+from handlers.alerts.labels import Labels
 from handlers.alerts.settings import AlertSettings
 
 MOST_ALERTS = 5000
-EARLIEST = datetime(1970, 1, 2, tzinfo=UTC)
+# Grafana gives these names to every rule that it cannot evaluate, and moves the rule's own to `rulename`.
+_NOT_EVALUATED = {"DatasourceNoData": "no data", "DatasourceError": "its query failed"}
+
+
+def _texts(value: object) -> object:
+    """A null is no label, as an empty one is to Prometheus. Numbers and the like are read as written."""
+    if not isinstance(value, dict):
+        return {} if value is None else value
+    return {
+        name: item if isinstance(item, str) else json.dumps(item)
+        for name, item in value.items()
+        if item is not None
+    }
+
+
+def _time(value: object) -> object:
+    return None if value == "" or str(value).startswith("0000-") else value
+
+
+def _lower(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+Texts = Annotated[dict[str, str], BeforeValidator(_texts)]
+Time = Annotated[datetime | None, BeforeValidator(_time)]
 
 
 class Entry(BaseModel):
-    model_config = ConfigDict(coerce_numbers_to_str=True)
+    model_config = ConfigDict(coerce_numbers_to_str=True, hide_input_in_errors=True)
 
-    status: Literal["firing", "resolved"]
-    labels: dict[str, str]
-    annotations: dict[str, str] | None = None
-    starts_at: AwareDatetime = Field(alias="startsAt", gt=EARLIEST)
-    ends_at: AwareDatetime | None = Field(None, alias="endsAt")
+    status: Annotated[Literal["firing", "resolved"], BeforeValidator(_lower)]
+    labels: Texts
+    annotations: Texts = {}
+    starts_at: Time = Field(None, alias="startsAt")
+    ends_at: Time = Field(None, alias="endsAt")
     generator_url: str | None = Field(None, alias="generatorURL")
     panel_url: str | None = Field(None, alias="panelURL")
+    dashboard_url: str | None = Field(None, alias="dashboardURL")
     fingerprint: str | None = None
     value_string: str | None = Field(None, alias="valueString")
 
 
 class Notification(BaseModel):
+    model_config = ConfigDict(hide_input_in_errors=True)
+
     alerts: list[Entry] = Field(max_length=MOST_ALERTS)
     truncated: int | None = Field(None, alias="truncatedAlerts")
+    external_url: str | None = Field(None, alias="externalURL")
 
 
 def parse(source: str, payload: object, settings: AlertSettings) -> list[Alert]:
@@ -46,33 +80,56 @@ def parse(source: str, payload: object, settings: AlertSettings) -> list[Alert]:
     if not isinstance(payload, dict):
         raise ValueError(f"body: should be the JSON object that {source} sends")
     notification = Notification.model_validate(payload)
-    alerts = [_alert(source, entry, notification.truncated, settings) for entry in notification.alerts]
+    alerts = [_alert(source, entry, notification, settings) for entry in notification.alerts]
     return sorted(alerts, key=lambda alert: (not alert.firing, alert.severity))
 
 
-def _alert(source: str, entry: Entry, truncated: int | None, settings: AlertSettings) -> Alert:
-    labels, notes = entry.labels, entry.annotations or {}
-    rule = clean(labels.get("alertname", ""), NAME_LIMIT) or "Unnamed alert"
-    summary = clean(notes.get("summary", ""), TITLE_LIMIT)
-    identity = entry.fingerprint or repr(sorted(labels.items()))
-    # A firing alert's `endsAt` is the year 1, or a time in the future.
-    ended = max(entry.ends_at or entry.starts_at, entry.starts_at) if entry.status == "resolved" else None
+def _alert(source: str, entry: Entry, notification: Notification, settings: AlertSettings) -> Alert:
+    labels, notes = Labels(entry.labels, settings), Annotations(entry.annotations)
+    name = entry.labels.get("alertname", "")
+    state = _NOT_EVALUATED.get(name) if entry.labels.get("rulename") else None
+    rule = clean_name(entry.labels["rulename"] if state else name) or "Unnamed alert"
+    summary = state or clean(notes.summary, TITLE_LIMIT)
+    identity = entry.fingerprint or repr(sorted(entry.labels.items()))
+    started = known_time(entry.starts_at)
+    fired_at = started or UNKNOWN_TIME
+    truncated = notification.truncated
     facts = [
         ("Left out by the sender", f"{truncated} more alerts (max_alerts)" if truncated else ""),
         ("Value", entry.value_string or ""),
-        ("Runbook", notes.get("runbook_url", "")),
-        *((name, value) for name, value in labels.items() if name != "alertname"),
+        ("summary", notes.summary if state else ""),
+        *notes.facts,
+        *((name, value) for name, value in entry.labels.items() if name != "alertname"),
     ]
+    # Only Grafana's links are its own. Alertmanager's lead to a Prometheus, at another address.
+    base = notification.external_url if source == "grafana" else None
+    panel = _link(base, entry.panel_url)
     return Alert(
-        key=alert_key(source, identity, str(entry.starts_at.timestamp())),
+        key=alert_key(source, identity),
+        former_key=alert_key(source, identity, str(started.timestamp())) if started else None,
         source=source,
         rule=rule,
         title=shorten(f"{rule}: {summary}" if summary else rule, TITLE_LIMIT),
-        description=clean(notes.get("description") or notes.get("message") or "", DESCRIPTION_LIMIT),
-        service=clean(settings.service_in(labels) or "", NAME_LIMIT) or None,
-        severity=settings.severity_in(labels),
-        fired_at=entry.starts_at,
-        resolved_at=ended,
+        description=clean(notes.description, DESCRIPTION_LIMIT),
+        service=labels.service() or None,
+        environment=labels.environment,
+        scope=labels.scope,
+        instance=labels.instance(entry.labels),
+        labels=labels.for_routes({"alertname": clean_name(name)}),
+        severity=settings.severity_in(entry.labels),
+        fired_at=fired_at,
+        # A firing alert's `endsAt` is the year 1, or a time in the future.
+        resolved_at=(
+            max(known_time(entry.ends_at) or fired_at, fired_at) if entry.status == "resolved" else None
+        ),
         facts=clean_facts(facts),
-        link=https_link(entry.panel_url or "") or https_link(entry.generator_url or ""),
+        link=_link(base, entry.generator_url) or panel,
+        runbook=notes.runbook,
+        dashboard=panel or _link(base, entry.dashboard_url) or notes.dashboard,
     )
+
+
+def _link(base: str | None, url: str | None) -> str | None:
+    if base and url and url.startswith(("/", "?")) and not url.startswith("//") and web_link(base):
+        url = urljoin(base, url)
+    return web_link(url or "")

@@ -11,10 +11,15 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
+from handlers.alerts.annotations import Annotations
+from handlers.alerts.fields import UNKNOWN_TIME, known_time
+
 _Object = dict[str, Any]
 _DURATION = TypeAdapter(timedelta)
 _LONGEST_WINDOW = timedelta(days=31)
+_LATEST = datetime(9000, 1, 1, tzinfo=UTC)
 _MAX_ITEMS = 20
+_OVER = {"resolved", "complete", "canceled", "rca"}
 _OPERATORS = {
     "greaterthan": ">",
     "greaterthanorequal": "≥",
@@ -31,23 +36,34 @@ class Context:
     summary: str = ""
     facts: list[tuple[str, str]] = field(default_factory=list)
     labels: dict[str, str] = field(default_factory=dict)
-    """Dimensions and properties, any of which may name the service."""
+    """Dimensions, any of which may name the service."""
+    properties: dict[str, str] = field(default_factory=dict)
+    """What the rule's author added: the same for all of the rule's alerts."""
+    annotations: Annotations | None = None
+    """Only Prometheus rules have these."""
+    health_event: str | None = None
+    """Names a health event, each of whose notices comes as a new alert, and as Fired."""
+    recovered: bool = False
     start: datetime | None = None
     end: datetime | None = None
     length: timedelta | None = None
     link: str = ""
 
     def window(self, fired_at: datetime) -> tuple[datetime, datetime] | tuple[None, None]:
-        if self.start and self.end and self.start < self.end:
+        end = self.end or fired_at
+        if not UNKNOWN_TIME < end < _LATEST:
+            return None, None
+        if self.start and self.end and UNKNOWN_TIME < self.start < self.end:
             return self.start, self.end
         if self.length and timedelta() < self.length <= _LONGEST_WINDOW:
-            end = self.end or fired_at
             return end - self.length, end
         return None, None
 
 
 def read_time(value: object) -> datetime | None:
-    """ISO 8601, or the older `3/22/2019 1:36:31 PM`. A time with no zone is UTC."""
+    """ISO 8601, or the older `3/22/2019 1:36:31 PM`. A placeholder such as the year 1 is `UNKNOWN_TIME`."""
+    if value is None:
+        return None
     text = str(value).strip()
     try:
         if "/" in text:
@@ -56,9 +72,7 @@ def read_time(value: object) -> datetime | None:
             time = datetime.fromisoformat(text)
     except ValueError:
         return None
-    if not 1970 <= time.year < 9000:
-        return None
-    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+    return known_time(time) or UNKNOWN_TIME
 
 
 def read_labels(value: object) -> dict[str, str]:
@@ -117,7 +131,7 @@ def _criteria(fields: _Object) -> Context:
     """Metric alerts, availability tests and current log alerts."""
     condition = _fields(fields["condition"])
     context = Context(
-        labels=read_labels(fields.get("properties")),
+        properties=read_labels(fields.get("properties")),
         start=read_time(condition.get("windowstarttime")),
         end=read_time(condition.get("windowendtime")),
         length=_duration(_text(condition.get("windowsize"))),
@@ -169,10 +183,24 @@ def _activity(fields: _Object) -> Context:
         incidenttype="Kind",
         trackingid="Tracking id",
     )
-    return Context(
-        summary=_text(properties.get("title")) or _text(fields["operationname"]).removesuffix("/action"),
+    operation, status = _text(fields["operationname"]), _text(fields.get("status")).lower()
+    context = Context(
+        summary=_text(properties.get("title")) or operation.removesuffix("/action"),
         facts=facts + _pick(fields, operationname="Operation", status="Status", caller="Caller"),
     )
+    health = _text(properties.get("currenthealthstatus")).lower()
+    if tracking_id := _text(properties.get("trackingid")).strip():
+        context.health_event = tracking_id.lower()
+        context.recovered = status in _OVER or _text(properties.get("stage")).lower() in _OVER
+        context.labels = {
+            name: _text(properties.get(name.replace("_", ""))) for name in ("tracking_id", "region")
+        }
+    elif health or operation.lower().startswith("microsoft.resourcehealth/"):
+        # A resource has one state of health, so its id is enough to pair an outage with its recovery.
+        context.health_event = "resource"
+        was_well = _text(properties.get("previoushealthstatus")).lower() == "available"
+        context.recovered = status in _OVER or (health == "available" and not was_well)
+    return context
 
 
 def _smart_detection(fields: _Object) -> Context:
@@ -197,10 +225,13 @@ def _budget(fields: _Object) -> Context:
 
 def _prometheus(fields: _Object) -> Context:
     labels = read_labels(fields.get("labels"))
+    notes = Annotations(read_labels(fields.get("annotations")))
+    measured = _pick(fields, expression="Expression", expressionvalue="Value")
     return Context(
-        summary=_text(_fields(fields.get("annotations")).get("summary")),
-        facts=[*_pick(fields, expression="Expression", expressionvalue="Value"), *labels.items()],
+        summary=notes.summary,
+        facts=[*measured, *notes.facts, *labels.items()],
         labels=labels,
+        annotations=notes,
     )
 
 

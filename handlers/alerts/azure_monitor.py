@@ -9,32 +9,36 @@ from pydantic.alias_generators import to_camel
 
 from domain.alert import Alert
 from domain.base import shorten
+from handlers.alerts.annotations import Annotations
 from handlers.alerts.azure_context import read_context, read_labels, read_time
+from handlers.alerts.azure_resource import read_resource
 from handlers.alerts.fields import (
     DESCRIPTION_LIMIT,
-    NAME_LIMIT,
     TITLE_LIMIT,
+    UNKNOWN_TIME,
     alert_key,
     clean,
     clean_facts,
+    clean_name,
     https_link,
 )
+from handlers.alerts.labels import Labels
 from handlers.alerts.settings import AlertSettings
 
 SOURCE = "azure-monitor"
 SCHEMA_ID = "azureMonitorCommonAlertSchema"
 
 _DEFAULTS = AlertSettings()
+_NO_ANNOTATIONS = Annotations({})
 _SEVERITIES = {f"sev{level}": level for level in range(5)}
 _PORTAL = "https://portal.azure.com/#blade/Microsoft_Azure_Monitoring/AlertDetailsTemplateBlade/alertId/"
 _PORTAL_ALERT = re.compile(
     r"(?ai)/subscriptions/[\w/-]{1,300}/providers/microsoft\.alertsmanagement/alerts/[\w-]{1,200}"
 )
-_WORKSPACES = "/microsoft.operationalinsights/workspaces/"
 
 
 def _time(value: object) -> datetime:
-    if time := read_time(value):
+    if time := read_time(value) if value else UNKNOWN_TIME:
         return time
     raise ValueError("should be a time such as 2026-03-22T13:58:24Z")
 
@@ -55,9 +59,9 @@ class Essentials(_Part):
     severity: str | None = Field(default=None, description="Sev0 (worst) to Sev4.")
     monitor_condition: Annotated[Literal["Fired", "Resolved"], BeforeValidator(_capitalised)]
     monitoring_service: str | None = None
-    alert_target_ids: list[str] | None = Field(default=None, alias="alertTargetIDs")
+    alert_target_ids: list[str | None] | None = Field(default=None, alias="alertTargetIDs")
     configuration_items: list[str | None] | None = None
-    fired_date_time: Annotated[datetime, BeforeValidator(_time)]
+    fired_date_time: Annotated[datetime, BeforeValidator(_time)] = UNKNOWN_TIME
     resolved_date_time: Annotated[datetime | None, BeforeValidator(read_time)] = None
     description: str | None = None
 
@@ -89,50 +93,64 @@ def parse(payload: object, settings: AlertSettings | None = None) -> list[Alert]
 def _alert(data: AlertData, settings: AlertSettings) -> Alert:
     essentials, context = data.essentials, read_context(data.alert_context)
     properties = read_labels(data.custom_properties)
-    resource = _resource(essentials)
-    service = settings.service_in(context.labels | properties) or resource
-    rule = clean(essentials.alert_rule or "", NAME_LIMIT)
-    description = clean(essentials.description or "", DESCRIPTION_LIMIT)
+    labels = Labels(context.properties | context.labels | properties, settings)
+    own = Annotations(context.properties | properties)
+    notes = context.annotations or _NO_ANNOTATIONS
+    resource = read_resource(essentials.alert_target_ids or [], essentials.configuration_items or [])
+    name = clean_name(resource.name)
+    # An exporter's alert is about a node or a workload, and its target is only the cluster.
+    service = labels.service() or ("" if labels.from_exporter else name)
+    rule = clean_name(essentials.alert_rule or "")
+    description = clean(notes.description or essentials.description or "", DESCRIPTION_LIMIT)
     title = ": ".join(filter(None, [rule, clean(context.summary, TITLE_LIMIT)]))
-    kind = clean(essentials.monitoring_service or "", NAME_LIMIT) if not rule else ""
+    kind = clean_name(essentials.monitoring_service or "")
     fired_at = essentials.fired_date_time
-    resolved = essentials.monitor_condition == "Resolved"
+    resolved = essentials.monitor_condition == "Resolved" or context.recovered
     start, end = context.window(fired_at)
+    scope = dict(labels.scope)
+    if context.annotations and resource.is_cluster:
+        scope.setdefault("cluster", name)
+    if resource.parent and service == name:
+        scope["parent"] = clean_name(resource.parent)
+    # Azure's test payloads share one alert id among rules.
+    key = alert_key(SOURCE, essentials.alert_id.lower(), (essentials.alert_rule or "").strip().lower())
+    event_key = context.health_event and alert_key(SOURCE, "health", context.health_event, resource.id)
+    shown = "" if name == service else name
     return Alert(
-        key=alert_key(SOURCE, essentials.alert_id.lower(), (essentials.alert_rule or "").strip().lower()),
+        key=event_key or key,
+        former_key=key if event_key else None,
         source=SOURCE,
         rule=rule or kind or "Azure Monitor",
         title=shorten(title or description or kind or "Azure Monitor alert", TITLE_LIMIT),
         description=description,
-        service=clean(service, NAME_LIMIT) or None,
+        service=service or None,
+        environment=labels.environment,
+        scope=scope,
+        instance=labels.instance(context.labels, "" if resource.is_cluster else shown),
+        labels=labels.for_routes(
+            {
+                **scope,
+                "alertname": rule,
+                "monitoring_service": kind,
+                "subscription": clean_name(resource.subscription),
+                "resource_group": clean_name(resource.group),
+                "resource_type": clean_name(resource.type),
+            }
+        ),
         severity=_SEVERITIES.get((essentials.severity or "").strip().lower(), settings.default_severity),
         fired_at=fired_at,
-        resolved_at=(essentials.resolved_date_time or fired_at) if resolved else None,
+        resolved_at=max(essentials.resolved_date_time or fired_at, fired_at) if resolved else None,
         window_start=start,
         window_end=end,
-        facts=clean_facts(
-            [("Resource", "" if resource == service else resource), *context.facts, *properties.items()]
-        ),
+        facts=clean_facts([("Resource", shown), *context.facts, *_unread(properties, own)]),
         link=https_link(context.link) or _portal_link(essentials.alert_id),
+        runbook=notes.runbook or own.runbook,
+        dashboard=notes.dashboard or own.dashboard,
     )
 
 
-def _resource(essentials: Essentials) -> str:
-    """The thing that the alert is about. A workspace only holds logs, so it is never that thing."""
-    targets = essentials.alert_target_ids or []
-    if not targets:
-        return ""
-    workspaces = {_last_part(target) for target in targets if _WORKSPACES in target.lower()}
-    for item in filter(None, [*(essentials.configuration_items or ()), *targets]):
-        is_id = item.startswith("/")
-        if _last_part(item) not in workspaces and (not is_id or "/providers/" in item.lower()):
-            # Ids vary in case between deliveries; a configuration item's plain name does not.
-            return _last_part(item) if is_id else item
-    return ""
-
-
-def _last_part(resource_id: str) -> str:
-    return resource_id.rstrip("/").rpartition("/")[2].lower()
+def _unread(properties: dict[str, str], own: Annotations) -> list[tuple[str, str]]:
+    return [fact for fact in properties.items() if fact[1] not in (own.runbook, own.dashboard)]
 
 
 def _portal_link(alert_id: str) -> str | None:

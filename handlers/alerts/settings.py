@@ -33,6 +33,101 @@ class AlertSettings(Section):
         description="Dimensions, custom properties or labels that name the service. "
         "The first that an alert has wins; case is ignored.",
     )
+    exporters: tuple[str, ...] = Field(
+        default=(
+            "*kube-state-metrics*",
+            "kube-rbac-proxy*",
+            "kubelet",
+            "*-kubelet",
+            "*cadvisor",
+            "kubernetes-pods*",
+            "kubernetes-nodes*",
+            "kubernetes-service*",
+            "node",
+            "nodes",
+            "*node?exporter*",
+            "*windows?exporter*",
+            "*blackbox*",
+            "probe/*",
+            "*pushgateway*",
+            "*snmp?exporter*",
+            "*postgres?exporter*",
+            "*mysql*exporter*",
+            "*mongodb?exporter*",
+            "*redis?exporter*",
+            "*kafka?exporter*",
+            "*elasticsearch?exporter*",
+        ),
+        description="Patterns for jobs, services and pods that only report on others, and so are never "
+        "the service.",
+    )
+    workload_labels: tuple[str, ...] = Field(
+        default=(
+            "workload",
+            "deployment",
+            "statefulset",
+            "daemonset",
+            "cronjob",
+            "job_name",
+            "replicaset",
+            "horizontalpodautoscaler",
+            "poddisruptionbudget",
+            "pod",
+            "container",
+            "persistentvolumeclaim",
+        ),
+        description="Labels that name the service when the service labels name an exporter, or nothing.",
+    )
+    environment_labels: tuple[str, ...] = Field(
+        default=(
+            "environment",
+            "env",
+            "deployment_environment",
+            "deployment_environment_name",
+            "deployment.environment",
+            "deployment.environment.name",
+        ),
+        description="Labels that name the environment. Alerts of two environments never share an incident.",
+    )
+    scope_labels: dict[str, tuple[str, ...]] = Field(
+        default={
+            "cluster": ("cluster", "cluster_name", "ClusterName", "k8s_cluster_name", "k8s.cluster.name"),
+            "namespace": (
+                "namespace",
+                "kubernetes_namespace",
+                "Kubernetes namespace",
+                "k8s_namespace_name",
+                "k8s.namespace.name",
+            ),
+        },
+        description="What else keeps services of one name apart, each with the labels that name it.",
+    )
+    instance_labels: tuple[str, ...] = Field(
+        default=(
+            "pod",
+            "node",
+            "host",
+            "hostname",
+            "Computer",
+            "AppRoleInstance",
+            "cloud/roleInstance",
+            "instance",
+            "container",
+            "job_name",
+            "persistentvolumeclaim",
+            "mountpoint",
+            "device",
+            "queue",
+            "topic",
+            "consumergroup",
+            "datname",
+            "name",
+            "resource",
+            "handler",
+            "route",
+        ),
+        description="Labels that tell an alert from its rule's others. Up to three are shown.",
+    )
     default_severity: int = Field(
         default=3, ge=0, le=4, description="Severity of an alert that states none, from 0 (worst) to 4."
     )
@@ -64,15 +159,19 @@ class AlertSettings(Section):
         description="Where Entra publishes its signing keys.",
     )
 
-    def service_in(self, labels: Mapping[str, str]) -> str | None:
-        return _first(labels, self.service_labels)
-
     def severity_in(self, labels: Mapping[str, str]) -> int:
-        word = (_first(labels, self.severity_labels) or "").strip().lower()
+        word = first_of(by_name(labels), self.severity_labels).lower()
         own = {name.lower(): level for name, level in self.severities.items()}
         return own.get(word, SEVERITIES.get(word, self.default_severity))
 
 
-def _first(labels: Mapping[str, str], names: tuple[str, ...]) -> str | None:
-    named = {name.strip().lower(): value for name, value in labels.items() if value.strip()}
-    return next(filter(None, (named.get(name.lower()) for name in names)), None)
+def by_name(labels: Mapping[str, str]) -> dict[str, str]:
+    """The labels that have a value, under their names in lower case."""
+    return {name.strip().lower(): text for name, value in labels.items() if (text := value.strip())}
+
+
+def first_of(named: Mapping[str, str], names: tuple[str, ...]) -> str:
+    for name in names:
+        if value := named.get(name.lower()):
+            return value
+    return ""
