@@ -7,31 +7,47 @@ from cards.incident import incident_banner, incident_facts
 from domain.base import shorten
 from domain.incident import Incident
 from domain.record import Event
-from domain.review import Review
+from domain.review import NOTES, Review
 from domain.silence import Silence
-from domain.text import counted
+from domain.text import MAX_TYPED, counted
 from domain.timeline import told
 
+LONGEST_LINE = MAX_TYPED + 500
+"""Whatever a person may type, with their name and the words around it."""
+REVIEW_LEVELS = [
+    *((most, 60, LONGEST_LINE) for most in (60, 24, 10)),
+    *((min(notes, 10), notes, LONGEST_LINE) for notes in (24, 16, 10, 4, 2)),
+    (2, 2, 700),
+]
+"""Lines in a section, lines among the notes, and characters in a line."""
 
-def incidents_card(incidents: Sequence[Incident], total: int) -> Json:
+
+def incidents_card(
+    incidents: Sequence[Incident], total: int, state: str = "open", matching: str = "", remark: str = ""
+) -> Json:
+    """`state` is open, resolved or all. `matching` holds the words that narrowed the list."""
     rows = [
         box(
             line(bold(f"{one.id} · Sev{one.severity}"), f"  {shorten(one.title, 120)}"),
-            aside(_standing(one), " · since ", one.created_at, spacing="None"),
+            aside(_standing(one), " · since ", one.resolved_at or one.created_at, spacing="None"),
         )
         for one in incidents
     ]
-    more = (
-        aside(f"and {total - len(incidents):,} more, none of them worse") if total > len(incidents) else None
-    )
-    return card(
-        [heading(counted(total, "open incident") if incidents else "No incident is open."), *rows, more]
-    )
+    noun = "incident" if state == "all" else f"{state} incident"
+    if matching:
+        title = (
+            f"{counted(total, noun)} matching “{matching}”" if rows else f"No {noun} matches “{matching}”."
+        )
+    else:
+        title = counted(total, noun) if rows else f"No incident is {'recorded' if state == 'all' else state}."
+    order = "none of them worse" if state == "open" else "all earlier"
+    more = aside(f"and {total - len(rows):,} more, {order}") if total > len(rows) else None
+    return card([heading(title), *rows, more, aside(remark)])
 
 
 def _standing(incident: Incident) -> str:
     owner = f"with {incident.assignee.name}" if incident.assignee else None
-    state = "silenced" if incident.silenced_until else incident.state
+    state = "silenced" if incident.silenced_until and not incident.resolved_at else incident.state
     return " · ".join(filter(None, [incident.service, state, owner, counted(incident.alert_count, "alert")]))
 
 
@@ -56,31 +72,36 @@ def status_card(incident: Incident) -> Json:
 
 
 def timeline_card(incident: Incident, events: Sequence[Event]) -> Json:
+    """Where Teams would not take it all, the earliest entries go, and none is cut."""
+
     def draw(most: int) -> Json:
-        left_out = len(events) - most
+        left_out = counted(len(events) - most, "earlier entry", "earlier entries")
         return card(
             [
                 heading(f"Timeline of {incident.id}"),
-                aside(f"{left_out:,} earlier entries are in GET /v1/incidents/{incident.id}.")
-                if left_out > 0
+                aside(f"{left_out} left out: see GET /v1/incidents/{incident.id}")
+                if len(events) > most
                 else None,
-                *(line(one.at, f"  {shorten(told(one), 400)}", size="Small") for one in events[-most:]),
+                *(
+                    line(one.at, f"  {shorten(told(one), LONGEST_LINE)}", size="Small")
+                    for one in events[-most:]
+                ),
             ]
         )
 
-    return fitted(draw, (50, 25, 10))
+    return fitted(draw, (50, 40, 30, 20, 15, 10, 5, 2))
 
 
 def review_card(incident_id: str, review: Review) -> Json:
-    def draw(most: int) -> Json:
+    """Where Teams would not take it all, each section loses lines from its middle, and the notes last."""
+
+    def draw(level: int) -> Json:
+        most, notes, longest = REVIEW_LEVELS[level]
         body = [line(bold(review.title, size="Medium"))]
         for name, lines in review.sections.items():
-            cut = [f"… {len(lines) - most:,} more …"] if len(lines) > most else []
-            kept = [*lines[: most // 2], *cut, *lines[-(most // 2) :]] if cut else lines
-            body += [
-                heading(name),
-                line("\n".join(f"• {shorten(one, 700)}" for one in kept) or "None recorded.", size="Small"),
-            ]
+            kept = _ends(lines, notes if name == NOTES else most)
+            text = "\n".join(f"• {shorten(one, longest)}" for one in kept)
+            body += [heading(name), line(text or "None recorded.", size="Small")]
         return card(
             [
                 *body,
@@ -88,7 +109,13 @@ def review_card(incident_id: str, review: Review) -> Json:
             ]
         )
 
-    return fitted(draw, (60, 24, 10, 4, 2))
+    return fitted(draw, range(len(REVIEW_LEVELS)))
+
+
+def _ends(lines: list[str], most: int) -> list[str]:
+    if len(lines) <= most:
+        return lines
+    return [*lines[: most // 2], f"… {len(lines) - most:,} more …", *lines[-(most // 2) :]]
 
 
 def silences_card(silences: Sequence[Silence]) -> Json:

@@ -6,7 +6,10 @@ from cards.elements import Json, banner, box, card, fact, line, mentions
 from domain.base import shorten
 from domain.notice import Notice
 from domain.people import Person
-from domain.redaction import redact
+from domain.redaction import hide_secrets, redact
+
+TYPED_FACTS = ("By", "Reason", "Evidence")
+"""These hold what a commander typed, which is kept but for secrets. The others may quote a run."""
 
 
 def notice_card(text: str, mention: Sequence[Person] = ()) -> Json:
@@ -20,5 +23,8 @@ def with_remarks(answer: Json, remarks: Sequence[str]) -> Json:
 
 
 def announcement_card(notice: Notice) -> Json:
-    facts = [fact(name, shorten(redact(text), 1000)) for name, text in notice.facts.items()]
+    facts = [
+        fact(name, shorten(hide_secrets(text), 2500) if name in TYPED_FACTS else shorten(redact(text), 1000))
+        for name, text in notice.facts.items()
+    ]
     return card([banner(notice.tone, notice.title, notice.created_at), box(*facts)])

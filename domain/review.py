@@ -11,7 +11,12 @@ from domain.record import Event
 from domain.text import counted, duration
 from domain.timeline import condense, told
 
-DECISIONS = ("acknowledged", "assigned", "severity", "revert", "resolved", "reopened", "cause", "declared")
+DECISIONS = (
+    *("acknowledged", "assigned", "severity", "revert", "resolved"),
+    *("reopened", "cause", "declared", "merged"),
+)
+REOPENINGS = ("reopened", "flapping")
+NOTES = "Notes"
 
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|#~&]|(?<=\w):(?=//)|(?<=www)\.|^[-+=]|(?<=^\d)[.)]")
 
@@ -50,30 +55,58 @@ def draft(
     return Review(
         f"Review of {incident.id}: {incident.title}",
         {
-            "Summary": list(_summary(incident)),
+            "Summary": list(_summary(incident, events)),
             "Timeline": _dated(condense(event for event in events if event.type != "note")),
             "Hypotheses": [line for each in passes for line in _hypotheses(incident, each)],
-            "Queries": [_query(run) for run in (*checks, *asked, *evidence)],
+            "Queries": [*dict.fromkeys(map(_query, (*checks, *asked))), *_background(evidence)],
             "Decisions": _dated([event for event in events if event.by and event.type.startswith(DECISIONS)]),
-            "Notes": _dated([event for event in events if event.type == "note"]),
+            NOTES: _dated([event for event in events if event.type == "note"]),
         },
     )
 
 
-def _summary(incident: Incident) -> Iterator[str]:
+def _summary(incident: Incident, events: Sequence[Event]) -> Iterator[str]:
     yield f"Sev{incident.severity}, {incident.service or 'no service named'}, {incident.state}."
     yield f"Opened {_stamp(incident.created_at)}, with {counted(incident.alert_count, 'alert')} in all."
-    steps = {
-        "Acknowledged": incident.acknowledged_at,
-        "Cause confirmed": incident.confirmed_at,
-        "Resolved": incident.resolved_at,
-    }
-    yield from (f"{step} after {duration(at - incident.created_at)}." for step, at in steps.items() if at)
-    yield from (f"Cause: {cause}" for cause in incident.causes or ["nobody has confirmed one."])
+
+    def after(at: datetime) -> str:
+        return f"after {duration(at - incident.created_at)}"
+
+    reopenings = [event for event in events if event.type in REOPENINGS]
+    earlier, current = _causes(incident, events, reopenings[-1] if reopenings else None)
+    reopened = "Reopened" if len(reopenings) == 1 else f"Reopened {len(reopenings):,} times, last"
+    steps = [
+        ("Acknowledged", next((event.at for event in events if event.type == "acknowledged"), None)),
+        (reopened, reopenings[-1].at if reopenings else None),
+        ("Cause confirmed", min(current.values(), default=None)),
+        ("Resolved", incident.resolved_at),
+    ]
+    yield from (f"{step} {after(at)}." for step, at in steps if at)
+    nobody = "nobody has confirmed one" + (" since it reopened." if earlier else ".")
+    yield from (f"Cause: {cause}" for cause in current or [nobody])
+    yield from (f"Before it reopened, this cause was given {after(at)}: {one}" for one, at in earlier.items())
     if incident.assignee:
         yield f"Assigned to {incident.assignee.name}."
     if linked := [*filter(None, [incident.previous]), *incident.related]:
         yield f"Linked to {', '.join(linked)}."
+
+
+def _causes(
+    incident: Incident, events: Sequence[Event], reopening: Event | None
+) -> tuple[dict[str, datetime], dict[str, datetime]]:
+    """The causes that people gave before the last reopening, and since, each with its time."""
+    earlier: dict[str, datetime] = {}
+    current: dict[str, datetime] = {}
+    for event in events:
+        if event.type in ("resolved", "cause") and (cause := event.text.partition("Cause: ")[2]):
+            if reopening and event.number < reopening.number:
+                earlier.setdefault(cause, event.at)
+            else:  # A cause that is written again corrects the last.
+                current = {cause: min([event.at, *current.values()])}
+    for label in incident.labels:
+        if cause := label.cause if label.judgement == "right" else label.actual:
+            (earlier if reopening and label.at < reopening.at else current).setdefault(cause, label.at)
+    return earlier, current
 
 
 def _hypotheses(incident: Incident, investigation: Investigation) -> Iterator[str]:
@@ -89,6 +122,14 @@ def _hypotheses(incident: Incident, investigation: Investigation) -> Iterator[st
         ]
         claim = f"{lead}, hypothesis {one.rank}, {one.service}, {one.verdict}"
         yield f"{claim}: {one.cause} {one.reason}{''.join(labels)}"
+
+
+def _background(runs: Sequence[QueryRun]) -> Iterator[str]:
+    """One line for the queries that gather evidence for every incident. The card's details list them."""
+    if runs:
+        faulty = ", ".join(dict.fromkeys(f"{run.query} ({run.status})" for run in runs if run.status != "ok"))
+        gathered = f"{counted(len(runs), 'background query', 'background queries')} gathered the evidence."
+        yield f"{gathered} Incomplete: {faulty}." if faulty else gathered
 
 
 def _query(run: QueryRun) -> str:

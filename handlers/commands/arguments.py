@@ -103,4 +103,9 @@ def take_service(request: Request) -> str | None:
     if (found := _SERVICE.search(request.text)) is None:
         return None
     request.text = _SERVICE.sub("", request.text, count=1).strip()
-    return clean(unquote(found[1]), NAME_LIMIT)
+    return service_name(unquote(found[1]))
+
+
+def service_name(typed: str) -> str:
+    """The name as an alert for that service would have it."""
+    return clean(typed.rstrip(",.?!"), NAME_LIMIT)

@@ -1,53 +1,52 @@
 """The command that opens an incident by hand."""
 
-import re
+from collections.abc import Iterator
 
-from cards.elements import Json
-from cards.notice import notice_card
+from cards.elements import Json, card, fact, line
 from domain.errors import Refused
-from handlers.alerts.fields import NAME_LIMIT, TITLE_LIMIT, clean
-from handlers.commands.arguments import take_service
+from domain.text import printable, typed_text
+from handlers.alerts.fields import TITLE_LIMIT
+from handlers.commands.arguments import service_name, take_service
 from handlers.commands.command import Request
-from handlers.commands.words import is_quoted, unquote
+from handlers.commands.declaration import Declaration, read_declaration
 from handlers.services import Services
 
 DECLARED_SEVERITY = 2
-_SEV = r"sev ?-?(?P<sev>\d)"
-_TRAILING = re.compile(rf"(?P<title>.+?)[,\s]+{_SEV}(?:[,\s]+(?P<service>\S+))?", re.IGNORECASE | re.DOTALL)
-_LEADING = re.compile(rf"{_SEV}[:,\s]+(?P<title>.+)", re.IGNORECASE | re.DOTALL)
-
-
-def _declaration(request: Request) -> tuple[str, int, str | None]:
-    """Without quotes, only a severity shows where the title ends and the service begins."""
-    service, severity = take_service(request), None
-    if is_quoted(request.text):
-        title = request.word("a title")
-        request.text = re.sub(r"(?i)\bsev (?=\d)", "sev", request.text)
-        while word := request.word():
-            if re.fullmatch(r"(?i)(sev-?)?\d", word) and severity is None:
-                severity = int(word[-1])
-            elif service is None:
-                service = word
-            else:
-                raise request.lacks("only a severity and a service after the title")
-    elif found := _TRAILING.fullmatch(request.text) or _LEADING.fullmatch(request.text):
-        title, severity = unquote(found["title"]), int(found["sev"])
-        service = service or found.groupdict().get("service")
-    else:
-        title = request.rest("a title")
-    if severity is not None and severity > 4:
-        raise request.lacks("a severity from sev0 to sev4")
-    if len(title) > TITLE_LIMIT:
-        raise Refused(
-            f"A title has at most {TITLE_LIMIT} characters. Declare it shorter, then /note the rest."
-        )
-    named = clean(unquote(service), NAME_LIMIT) if service else None
-    return clean(title, TITLE_LIMIT), DECLARED_SEVERITY if severity is None else severity, named
 
 
 async def declare(pawl: Services, request: Request) -> Json:
-    incident = await pawl.incidents.declare(*_declaration(request), request.person, request.key)
-    service = f" for {incident.service}" if incident.service else ""
-    return notice_card(
-        f"Declared {incident.id}{service} as Sev{incident.severity}. Its card starts a new thread."
+    said = _take_declaration(request)
+    severity = DECLARED_SEVERITY if said.severity is None else said.severity
+    service = service_name(said.service) if said.service else None
+    incident = await pawl.incidents.declare(said.title, severity, service, request.person, request.key)
+    about = f" for {incident.service}" if incident.service else ""
+    return card(
+        [
+            line(f"Declared {incident.id}{about} as Sev{incident.severity}. Its card starts a new thread."),
+            fact("Title", incident.title),
+            *map(line, _how_it_was_read(said, incident.id)),
+        ]
     )
+
+
+def _take_declaration(request: Request) -> Declaration:
+    service = take_service(request)
+    said, request.text = read_declaration(printable(typed_text(request.text)), service), ""
+    if not said.title:
+        raise request.lacks("a title")
+    if said.severity is not None and said.severity > 4:
+        raise request.lacks("a severity from sev0 to sev4")
+    if len(said.title) > TITLE_LIMIT:
+        raise Refused(
+            f"A title has at most {TITLE_LIMIT} characters. Declare it shorter, then /note the rest."
+        )
+    return said
+
+
+def _how_it_was_read(said: Declaration, incident_id: str) -> Iterator[str]:
+    if said.kept_in_title:
+        yield f"“{said.kept_in_title}” was read as part of the title."
+    if said.severity is None:
+        yield f"No severity was given. /severity {incident_id} sev1, for example, changes it."
+    if said.service is None:
+        yield "No service was named, so no alert will join it. service=NAME in a /declare names one."

@@ -3,29 +3,24 @@
 from math import ceil
 
 from cards.elements import Json
-from cards.incident_answers import incidents_card, review_card, status_card, timeline_card
+from cards.incident_answers import review_card, status_card, timeline_card
 from cards.stats import stats_card
 from domain.errors import Refused
-from domain.incident import Incident
 from domain.timeline import condense
-from handlers.commands.arguments import incident_of, named_incident, take_length
+from handlers.commands.arguments import incident_of, named_incident, service_name, take_length, take_service
 from handlers.commands.command import Request
 from handlers.services import Services
 from pipelines.incident.groups import group_of
 from pipelines.incident.history import review_of
 
-LISTED = 20
 DAY_SECONDS = 86_400
 USUAL_DAYS, MOST_DAYS = 30, 366
 
 
-async def incidents(pawl: Services, request: Request) -> Json:
-    return incidents_card(*await pawl.index.open(Incident, LISTED))
-
-
 async def status(pawl: Services, request: Request) -> Json:
+    typed = request.text
     incident = await named_incident(pawl, request)
-    if service := request.word():
+    if request.text == typed and (service := take_service(request) or service_name(request.word())):
         incident = await pawl.incidents.groups.open_incident(group_of(service))
         if incident is None:
             raise Refused(

@@ -3,7 +3,7 @@
 from cards.elements import Json
 from cards.help import help_card
 from domain.people import COMMANDER
-from handlers.commands import conduct, declare, query, reports, risks, sentences, silences, workflows
+from handlers.commands import conduct, declare, listing, query, reports, risks, sentences, silences, workflows
 from handlers.commands.command import Command, Request
 from handlers.services import Services
 
@@ -18,7 +18,7 @@ async def _help(pawl: Services, request: Request) -> Json:
 # fmt: off
 COMMANDS = [
     Command("incidents", "[resolved] [sev] [service]", "List incidents: the open ones, worst first.",
-            "/incidents", reports.incidents, in_menu=True, slashless=None),
+            "/incidents", listing.incidents, in_menu=True, slashless=None),
     Command("declare", "TITLE [sev] [service]", "Open an incident by hand.",
             "/declare Checkout is down sev1 checkout", declare.declare, in_menu=True,
             slashless=sentences.TITLE),

@@ -60,7 +60,7 @@ def items(
     tables: Mapping[str, Table],
 ) -> Iterator[Item]:
     window, scope = evidence.window, evidence.scope()
-    yield Item("Alert", f"Sev{alert.severity}: {show(alert.title, 200)}", 200)
+    yield Item("Alert", f"Sev{alert.severity}: {show(redact(alert.title), 200)}", 200)
     yield Item("Alert", f"Service: {evidence.service or 'not known'}", 200)
     yield Item("Alert", f"Now: {timestamp(window.start)} to {timestamp(window.end)}", 200)
     yield Item("Alert", f"Before: from {timestamp(window.baseline_start)}", 200)
