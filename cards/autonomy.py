@@ -37,7 +37,7 @@ def _ratchet(workflow: Workflow, settings: RatchetSettings) -> list[Json | None]
         ),
         fact(
             "This window",
-            f"{ratchet.audits} of {settings.window_audits} audits, {ratchet.failures} failed",
+            f"{ratchet.audits} of {counted(settings.window_audits, 'audit')}, {ratchet.failures} failed",
         ),
         fact(
             "In all",

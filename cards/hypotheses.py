@@ -19,6 +19,7 @@ from cards.revert import blame_lines, revert_button, revert_status
 from domain.base import shorten
 from domain.incident import Incident, Label
 from domain.investigation import RULES, Hypothesis, Investigation, PastIncident
+from domain.text import counted
 
 PROGRESS = {
     "queued": "Waiting to investigate…",
@@ -94,7 +95,9 @@ def _hypothesis(
         aside(bold("Next: "), ACTIONS[hypothesis.action], spacing="None")
         if hypothesis.verdict == "verified"
         else None,
-        aside(f"and {len(labels) - len(shown)} earlier labels") if len(labels) > len(shown) else None,
+        aside(f"and {counted(len(labels) - len(shown), 'earlier label')}")
+        if len(labels) > len(shown)
+        else None,
         *(_label(label) for label in shown),
         revert_status(incident, hypothesis),
         buttons(

@@ -9,6 +9,7 @@ from typing import Annotated, Literal
 import typer
 
 from bot.cli.process import Config, Data, opened_records, run, stop
+from domain.text import counted
 
 
 def _time(option: str, text: str | None, default: datetime) -> datetime:
@@ -59,6 +60,8 @@ def export(
             with (
                 output.open("w", encoding=encoding, newline="") if output else nullcontext(sys.stdout) as out
             ):
-                return f"{await export_trail(records, KINDS, start, end, chosen, out)} events written"
+                return (
+                    counted(await export_trail(records, KINDS, start, end, chosen, out), "event") + " written"
+                )
 
     typer.echo(run(write()), err=True)

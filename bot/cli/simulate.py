@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from domain.ratchet import Policy, RatchetSettings, percent
+from domain.text import counted
 from pipelines.audit.chart import draw
 from pipelines.audit.simulation import HORIZON, Result, Scenario, study
 
@@ -74,10 +75,10 @@ def _print(results: dict[Policy, Result], scenario: Scenario) -> None:
     each = results.values()
     rows: dict[str, list[str]] = {
         "": list(results),
-        f"Healthy ({scenario.healthy_runs:,} runs)": [],
+        f"Healthy ({counted(scenario.healthy_runs, 'run')})": [],
         "  Share of runs audited": [f"{result.audit_share:.1%}" for result in each],
         "  False demotions in 100,000 runs": [f"{result.false_demotions_per_100k:.2f}" for result in each],
-        f"After the jump ({scenario.drifts:,} drifts)": [],
+        f"After the jump ({counted(scenario.drifts, 'drift')})": [],
         "  Runs until demotion, median": [delay(result, 0.5) for result in each],
         "  Runs until demotion, 90th percentile": [delay(result, 0.9) for result in each],
         "  Bad outputs that escaped, mean": [f"{result.escaped:.1f}" for result in each],

@@ -8,6 +8,7 @@ from bot.draft_settings import Draft
 from bot.settings import Settings
 from bot.wiring.risks import staffed_pack
 from domain.people import COMMANDER
+from domain.text import counted
 from pipelines.approvals.settings import unstaffed
 
 SHORT_SECRET = 24
@@ -89,4 +90,4 @@ async def _pack(settings: Settings, name: str) -> str:
     pack = staffed_pack(name, own, settings.people())
     if own.action_webhook is None:
         raise Doubt("Its actions are recorded, and nothing carries them out.", "Set its action_webhook.")
-    return f"It loads, and its {len(pack.actions)} actions have the approvers that they need."
+    return f"It loads, and there are approvers for its {counted(len(pack.actions), 'action')}."

@@ -9,6 +9,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from domain.alert import Alert
 from domain.base import shorten
+from domain.text import counted
 from handlers.alerts.annotations import Annotations
 from handlers.alerts.fields import (
     DESCRIPTION_LIMIT,
@@ -95,7 +96,7 @@ def _alert(source: str, entry: Entry, notification: Notification, settings: Aler
     fired_at = started or UNKNOWN_TIME
     truncated = notification.truncated
     facts = [
-        ("Left out by the sender", f"{truncated} more alerts (max_alerts)" if truncated else ""),
+        ("Left out by the sender", f"{counted(truncated, 'more alert')} (max_alerts)" if truncated else ""),
         ("Value", entry.value_string or ""),
         ("summary", notes.summary if state else ""),
         *notes.facts,

@@ -3,6 +3,7 @@
 import math
 
 from domain.ratchet import Policy, percent
+from domain.text import counted
 from pipelines.audit.simulation import HORIZON, Result, Scenario
 
 WIDTH, HEIGHT = 880, 420
@@ -18,7 +19,7 @@ def draw(results: dict[Policy, Result], scenario: Scenario) -> str:
         f"An agent's errors jump from {percent(scenario.errors_before)} to {percent(scenario.errors_after)}"
     )
     method = (
-        f"{scenario.drifts:,} simulated drifts for each policy, seed {scenario.seed}; "
+        f"{counted(scenario.drifts, 'simulated drift')} for each policy, seed {scenario.seed}; "
         f"the auditor misses {percent(scenario.miss_rate)} of errors"
     )
     runs = _ticks(max(result.delay(0.98) or HORIZON for result in results.values()))

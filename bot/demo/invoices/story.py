@@ -11,6 +11,7 @@ from bot.demo.model_server import ModelServer
 from bot.demo.receiver import Receiver
 from bot.demo.story import Stage, Story
 from domain.ratchet import percent
+from domain.text import counted
 
 WORKFLOW = "invoice-triage"
 MOST_INVOICES = 120
@@ -66,7 +67,7 @@ class Invoices:
                 return refusal
             now = await self._standing()
             if now["sample_rate"] != before["sample_rate"]:
-                return f"After {sent} invoices, {percent(now['sample_rate'])} are audited."
+                return f"After {counted(sent, 'invoice')}, {percent(now['sample_rate'])} are audited."
             if new_format and now["mode"] == "gated":
                 return "The workflow is gated, so the auditor caught the misread invoice."
         return f"After {MOST_INVOICES} invoices, the audit rate is still {percent(before['sample_rate'])}."
