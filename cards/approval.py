@@ -3,6 +3,7 @@
 from cards.elements import (
     Json,
     Part,
+    When,
     aside,
     banner,
     bold,
@@ -87,21 +88,21 @@ def _draw(approval: Approval, room: int) -> Json:
 def _status(approval: Approval) -> list[Part]:
     where = " · ".join(filter(None, [approval.id, approval.workflow, approval.subject]))
     if approval.state != "pending":
-        return [f"{where} · {approval.state} ", approval.ended_at]
+        return [f"{where} · {approval.state}", When("", approval.ended_at)]
     votes = f"{len(approval.decisions)} of {counted(approval.quorum, 'approval')}"
     escalated = f", escalated to {approval.roles[-1]}" if len(approval.roles) > 1 else ""
     return [
         f"{where} · ",
         bold("Pending"),
-        f": {votes} from {approval.roles[0]}{escalated} · deadline ",
-        approval.deadline,
+        f": {votes} from {approval.roles[0]}{escalated}",
+        When("Deadline", approval.deadline),
     ]
 
 
 def _decision(decision: Decision, room: int) -> Json | None:
     said, colour = ("Approved", "Good") if decision.choice == "approve" else ("Rejected", "Attention")
     reason = decision.reason and f": {shorten(decision.reason, room)}"
-    return line(bold(said, color=colour), f" by {decision.by.name}, ", decision.at, reason)
+    return line(bold(said, color=colour), f" by {decision.by.name}", reason, When("", decision.at))
 
 
 def _outcome(approval: Approval) -> Json | None:
@@ -126,8 +127,8 @@ def approvals_card(approvals: list[Approval], total: int) -> Json:
         box(
             line(bold(one.id), f"  {shorten(redact_secrets(one.title), 150)}"),
             aside(
-                f"{len(one.decisions)} of {one.quorum} from {' or '.join(one.roles)} · deadline ",
-                one.deadline,
+                f"{len(one.decisions)} of {one.quorum} from {' or '.join(one.roles)}",
+                When("Deadline", one.deadline),
                 spacing="None",
             ),
         )

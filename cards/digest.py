@@ -1,6 +1,6 @@
 """The digest card."""
 
-from cards.elements import Json, aside, banner, bold, card, line
+from cards.elements import Json, When, aside, banner, bold, card, line
 from domain.base import shorten
 from domain.digest import Digest
 from domain.text import counted
@@ -13,8 +13,8 @@ def digest_card(digest: Digest) -> Json:
             banner(
                 "emphasis",
                 f"Digest · {counted(digest.total, 'low-severity incident')}",
-                "Folded here while the channel was busy, from ",
-                digest.created_at,
+                "Folded here while the channel was busy.",
+                When("From", digest.created_at),
             ),
             *(
                 line(bold(record), f"  {shorten(text, 160)}")

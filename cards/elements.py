@@ -6,7 +6,7 @@ Text that Pawl did not write goes into TextRuns, which Teams does not read as Ma
 import re
 from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic_core import to_json
 
@@ -14,7 +14,17 @@ from domain.base import shorten
 from domain.people import Person
 
 Json = dict[str, Any]
-Part = str | datetime | list[Json] | None
+
+
+class When(NamedTuple):
+    """A time, which each reader sees in their own zone. It gets a small line of its own."""
+
+    words: str
+    """They go before it and are read as Markdown, so they must be Pawl's own."""
+    at: datetime | None
+
+
+Part = str | When | list[Json] | None
 
 CARD_TYPE = "application/vnd.microsoft.card.adaptive"
 MAX_BYTES = 68_000
@@ -44,17 +54,31 @@ def bold(text: str, **style: Any) -> list[Json]:
     return run(text, weight="Bolder", **style)
 
 
-def _runs(part: Part) -> list[Json]:
-    if isinstance(part, datetime):
-        stamp = part.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-        return [{"type": "TextRun", "text": f"{{{{DATE({stamp}, SHORT)}}}} {{{{TIME({stamp})}}}}"}]
-    return run(part) if isinstance(part, str) else part or []
+def _time(when: When, at: datetime) -> Json:
+    """Teams expands a date in a TextBlock, and is reported not to in a TextRun."""
+    stamp = at.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    text = f"{when.words} {{{{DATE({stamp}, SHORT)}}}} {{{{TIME({stamp})}}}}".lstrip()
+    return {
+        "type": "TextBlock",
+        "text": text,
+        "wrap": True,
+        "size": "Small",
+        "isSubtle": True,
+        "spacing": "None",
+    }
 
 
 def line(*parts: Part, spacing: str = "Small", **style: Any) -> Json | None:
-    """A paragraph. A time is shown in each reader's own zone. With no text there is no paragraph."""
-    inlines = [style | inline for part in parts for inline in _runs(part)]
-    return {"type": "RichTextBlock", "inlines": inlines, "spacing": spacing} if inlines else None
+    """A paragraph, with its time below it. With no text there is no paragraph."""
+    inlines: list[Json] = []
+    times: list[Json] = []
+    for part in parts:
+        if isinstance(part, When):
+            times += [_time(part, part.at)] if part.at else []
+        elif part:
+            inlines += run(part, **style) if isinstance(part, str) else [style | inline for inline in part]
+    text = {"type": "RichTextBlock", "inlines": inlines, "spacing": spacing} if inlines else None
+    return box(text, *times, spacing=spacing) if times else text
 
 
 def aside(*parts: Part, spacing: str = "Small") -> Json | None:

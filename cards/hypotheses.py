@@ -2,6 +2,7 @@
 
 from cards.elements import (
     Json,
+    When,
     aside,
     bold,
     box,
@@ -17,8 +18,9 @@ from cards.elements import (
 from cards.query import query_section
 from cards.revert import blame_lines, revert_button, revert_status
 from domain.base import shorten
-from domain.incident import Incident, Label
+from domain.incident import Incident
 from domain.investigation import RULES, Hypothesis, Investigation, PastIncident
+from domain.label import Label
 from domain.text import counted
 
 PROGRESS = {
@@ -55,9 +57,7 @@ def investigation_section(incident: Incident, detail: int) -> list[Json | None]:
         *(_hypothesis(incident, investigation, one, detail) for one in investigation.hypotheses),
         box(
             *(line(shorten(note, 300), color="Warning", size="Small") for note in investigation.notes[:6]),
-            aside("Data was still arriving, so this is checked again at ", investigation.recheck_at)
-            if investigation.recheck_at
-            else None,
+            aside(When("Data was still arriving, so this is checked again at", investigation.recheck_at)),
             *(_precedent(past) for past in investigation.similar if detail),
             aside(_analyst(investigation)) if investigation.finished or investigation.hypotheses else None,
         ),
@@ -69,7 +69,7 @@ def _precedent(past: PastIncident) -> Json | None:
         *(f"Confirmed: {text}" for text in past.confirmed),
         *(f"Marked wrong: {text}" for text in past.wrong),
     ]
-    return aside(bold(f"Similar: {past.id}"), ", ", past.at, "".join(f"\n{text}" for text in said))
+    return aside(bold(f"Similar: {past.id}"), "".join(f"\n{text}" for text in said), When("Opened", past.at))
 
 
 def _analyst(investigation: Investigation) -> str:
@@ -81,8 +81,9 @@ def _hypothesis(
     incident: Incident, investigation: Investigation, hypothesis: Hypothesis, detail: int
 ) -> Json | None:
     verdict, colour = VERDICTS[hypothesis.verdict]
-    standing = hypothesis.verdict not in ("refuted", "rejected")
     labels = incident.labels_on(hypothesis)
+    marked_wrong = incident.is_marked_wrong(hypothesis)
+    standing = hypothesis.verdict not in ("refuted", "rejected") and not marked_wrong
     shown = labels[-(detail + 2) :]
     fold = f"check-{hypothesis.rank}"
     right = execute(
@@ -93,12 +94,12 @@ def _hypothesis(
         line(shorten(hypothesis.cause, 500), spacing="None", isSubtle=not standing),
         aside(bold("Check: "), shorten(hypothesis.reason, 400)) if hypothesis.reason else None,
         aside(bold("Next: "), ACTIONS[hypothesis.action], spacing="None")
-        if hypothesis.verdict == "verified"
+        if hypothesis.verdict == "verified" and not marked_wrong
         else None,
         aside(f"and {counted(len(labels) - len(shown), 'earlier label')}")
         if len(labels) > len(shown)
         else None,
-        *(_label(label) for label in shown),
+        *(_label(label, investigation.number) for label in shown),
         revert_status(incident, hypothesis),
         buttons(
             revert_button(incident, hypothesis, detail),
@@ -118,12 +119,12 @@ def _hypothesis(
     )
 
 
-def _label(label: Label) -> Json | None:
+def _label(label: Label, number: int) -> Json | None:
     actual = shorten(label.actual, 240)
     said, colour = ("Marked wrong", "Attention") if label.judgement == "wrong" else ("Confirmed", "Good")
-    return line(
-        bold(said, color=colour), f" by {label.by.name}, ", label.at, actual and f". Actual cause: {actual}"
-    )
+    earlier = f" in pass {label.investigation}" if label.investigation != number else ""
+    by = f" by {label.by.name}{earlier}" + (actual and f". Actual cause: {actual}")
+    return line(bold(said, color=colour), by, When("", label.at))
 
 
 def wrong_button(incident: Incident) -> Json | None:

@@ -3,6 +3,7 @@
 from cards.elements import (
     Json,
     Part,
+    When,
     aside,
     banner,
     bold,
@@ -20,12 +21,12 @@ from cards.elements import (
     text_input,
     unfold,
 )
+from cards.firing import firing_section
 from cards.hypotheses import evidence_queries, investigation_section, wrong_button
 from domain.base import shorten
 from domain.incident import Incident
 from domain.text import counted, duration
 
-RULES_SHOWN = 5
 STYLES = ("attention", "attention", "warning", "emphasis", "emphasis")
 
 
@@ -36,13 +37,15 @@ def incident_card(incident: Incident) -> Json:
 def _draw(incident: Incident, detail: int) -> Json:
     alert, queries = incident.alert, evidence_queries(incident, detail)
     called = (
-        incident.commanders[: 5 * detail + 5] if incident.state == "open" and incident.severity <= 1 else []
+        incident.commanders[: 5 * detail + 5] if any(one.status == "called" for one in incident.live) else []
     )
+    # With none of its alerts firing, what a person keeps open is not what the last alert described.
+    described = alert and (incident.lead or incident.resolved_at or incident.listed)
     return card(
         [
             incident_banner(incident),
-            line(shorten(alert.description, 300)) if alert else None,
-            *incident_facts(incident),
+            line(shorten(alert.description, 300)) if alert and described else None,
+            *incident_facts(incident, rules=2 * detail + 2),
             *investigation_section(incident, detail),
             mentions(called, "Commanders: "),
             buttons(
@@ -51,10 +54,13 @@ def _draw(incident: Incident, detail: int) -> Json:
                 wrong_button(incident),
             ),
             buttons(
-                unfold("Open incident notes", "notes"),
-                unfold("Details", "details"),
-                link("Open alert", alert.link if alert else None),
-            ),
+                link("Runbook", alert.runbook),
+                link("Dashboard", alert.dashboard),
+                link("Open alert", alert.link),
+            )
+            if alert
+            else None,
+            buttons(unfold("Open incident notes", "notes"), unfold("Details", "details")),
             folded("notes", *_notes(incident, detail)),
             folded(
                 "details",
@@ -69,59 +75,50 @@ def _draw(incident: Incident, detail: int) -> Json:
 
 
 def incident_banner(incident: Incident) -> Json | None:
-    style = "good" if incident.resolved_at else STYLES[incident.severity]
+    style = (
+        "emphasis" if incident.merged_into else "good" if incident.resolved_at else STYLES[incident.severity]
+    )
+    where = incident.environment or incident.scope.get("cluster")
+    headline = " · ".join(filter(None, [f"Sev{incident.severity}", where, incident.title]))
     lead = " · ".join(filter(None, [incident.id, incident.service]))
-    return banner(style, f"Sev{incident.severity} · {incident.title}", f"{lead} · ", *_state(incident))
+    return banner(style, headline, f"{lead} · ", *_state(incident))
 
 
 def _state(incident: Incident) -> list[Part]:
     if incident.resolved_at:
         by = f" by {incident.resolved_by.name}" if incident.resolved_by else ""
-        return [
-            bold("Resolved"),
-            f"{by} after {duration(incident.resolved_at - incident.created_at)}, ",
-            incident.resolved_at,
-        ]
-    flapping = "Flapping · " if incident.flaps else ""
+        ended = f"Merged into {incident.merged_into}" if incident.merged_into else "Resolved"
+        after = f"{by} after {duration(incident.resolved_at - incident.created_at)}"
+        return [bold(ended), after, When("", incident.resolved_at)]
+    flapping, since = "Flapping · " if incident.flaps else "", When("Open since", incident.created_at)
     if incident.acknowledged_by:
-        return [
-            bold(f"{flapping}Acknowledged"),
-            f" by {incident.acknowledged_by.name} · open since ",
-            incident.created_at,
-        ]
-    return [bold(f"{flapping}Open"), " since ", incident.created_at]
+        return [bold(f"{flapping}Acknowledged"), f" by {incident.acknowledged_by.name}", since]
+    return [bold(f"{flapping}Open"), since]
 
 
-def incident_facts(incident: Incident, always: bool = False) -> list[Json | None]:
+def incident_facts(incident: Incident, always: bool = False, rules: int = 8) -> list[Json | None]:
     related = ", ".join(f"{other} ({shorten(culprit, 40)})" for other, culprit in incident.related.items())
+    scope = ", ".join(f"{kind} {name}" for kind, name in incident.scope.items())
     return [
-        *(_alerts(incident) if always or incident.alert_count > 1 else []),
+        *firing_section(incident, rules),
+        _tally(incident) if always or incident.alert_count > 1 else None,
+        fact("Where", scope),
         fact("Cause", shorten(incident.cause, 500)),
         fact("Declared by", incident.declared_by.name if incident.declared_by else None),
         fact("Assigned to", incident.assignee.name if incident.assignee else None),
-        fact("Silenced until", incident.silenced_until),
+        line(When("**Silenced until**", None if incident.resolved_at else incident.silenced_until)),
         fact("Follows", incident.previous),
+        fact("Merged in", shorten(", ".join(incident.merged), 200)),
         fact("Same culprit", related),
     ]
 
 
-def _alerts(incident: Incident) -> list[Json | None]:
-    """Names the rules that are firing, so that a new fault cannot hide in an old incident."""
+def _tally(incident: Incident) -> Json | None:
+    dismissed = sum(one.count for one in incident.firings if one.dismissed_at and not incident.merged_into)
     firing = f"{counted(incident.alert_count, 'alert')}, {incident.firing_count:,} firing"
-    tally = f"{firing} · grouped by {incident.group}"
+    firing += f" ({dismissed:,} resolved by hand)" if dismissed else ""
     flaps = f" · flapping: fired again {counted(incident.flaps, 'time')}" if incident.flaps else ""
-    newest_first = list(incident.rules.values())[::-1]
-    rules = sorted(newest_first, key=lambda rule: (not rule.firing, rule.severity))
-    listed = [
-        f"Sev{one.severity} {shorten(one.title, 120)} ({one.firing:,} of {one.count:,} firing)"
-        for one in rules[:RULES_SHOWN]
-    ]
-    if len(rules) > RULES_SHOWN:
-        listed.append(f"and {counted(len(rules) - RULES_SHOWN, 'more rule')}")
-    return [
-        aside(tally + flaps),
-        aside("\n".join(listed), spacing="None") if len(rules) > 1 or incident.declared_by else None,
-    ]
+    return aside(f"{firing} · grouped by {incident.group}{flaps}")
 
 
 def _resolve_button(incident: Incident) -> Json | None:
@@ -139,7 +136,7 @@ def _notes(incident: Incident, detail: int) -> list[Json | None]:
     return [
         aside(f"{count}. Add one with /note in this thread; /timeline and /review have them all."),
         *(
-            line(bold(note.by.name), ", ", note.at, f": {shorten(note.text, 100 * detail + 100)}")
+            line(bold(note.by.name), f": {shorten(note.text, 100 * detail + 100)}", When("", note.at))
             for note in shown
         ),
     ]
@@ -149,4 +146,4 @@ def _alert_facts(incident: Incident) -> list[Json | None]:
     if (alert := incident.alert) is None:
         return []
     named = [fact(name, value) for name, value in alert.facts.items()]
-    return [fact("Source", alert.source), fact("Fired", alert.fired_at), *named]
+    return [fact("Source", alert.source), line(When("Fired", alert.fired_at), spacing="None"), *named]

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from cards.elements import Json, aside, bold, box, card, fact, fitted, heading, line
+from cards.elements import Json, When, aside, bold, box, card, fact, fitted, heading, line
 from cards.incident import incident_banner, incident_facts
 from domain.base import shorten
 from domain.incident import Incident
@@ -29,7 +29,7 @@ def incidents_card(
     rows = [
         box(
             line(bold(f"{one.id} · Sev{one.severity}"), f"  {shorten(one.title, 120)}"),
-            aside(_standing(one), " · since ", one.resolved_at or one.created_at, spacing="None"),
+            aside(_standing(one), When("Since", one.resolved_at or one.created_at), spacing="None"),
         )
         for one in incidents
     ]
@@ -83,7 +83,7 @@ def timeline_card(incident: Incident, events: Sequence[Event]) -> Json:
                 if len(events) > most
                 else None,
                 *(
-                    line(one.at, f"  {shorten(told(one), LONGEST_LINE)}", size="Small")
+                    line(shorten(told(one), LONGEST_LINE), When("", one.at), size="Small")
                     for one in events[-most:]
                 ),
             ]
@@ -121,11 +121,20 @@ def _ends(lines: list[str], most: int) -> list[str]:
 def silences_card(silences: Sequence[Silence]) -> Json:
     def draw(room: int) -> Json:
         rows = [
-            line(bold(one.service), " until ", one.until, shorten(f", by {one.by.name}: {one.reason}", room))
-            for one in silences[: room // 2]
+            line(
+                bold(one.subject),
+                shorten(f", by {one.by.name}: {one.reason}", room),
+                When("Until", one.until),
+            )
+            for one in silences[: room // 4]
         ]
+        more = aside(f"and {len(silences) - len(rows)} more") if len(silences) > len(rows) else None
         return card(
-            [heading(counted(len(silences), "silence") if silences else "No service is silenced."), *rows]
+            [
+                heading(counted(len(silences), "silence") if silences else "No service is silenced."),
+                *rows,
+                more,
+            ]
         )
 
-    return fitted(draw, (200, 80))
+    return fitted(draw, (400, 200, 80))

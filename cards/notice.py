@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from cards.elements import Json, banner, box, card, fact, line, mentions
+from cards.elements import Json, When, banner, box, card, fact, line, mentions
 from domain.base import shorten
 from domain.notice import Notice
 from domain.people import Person
@@ -27,4 +27,4 @@ def announcement_card(notice: Notice) -> Json:
         fact(name, shorten(hide_secrets(text), 2500) if name in TYPED_FACTS else shorten(redact(text), 1000))
         for name, text in notice.facts.items()
     ]
-    return card([banner(notice.tone, notice.title, notice.created_at), box(*facts)])
+    return card([banner(notice.tone, notice.title, When("", notice.created_at)), box(*facts)])

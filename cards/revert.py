@@ -1,6 +1,6 @@
 """The change that a hypothesis blames, and the offer to revert it."""
 
-from cards.elements import Json, aside, bold, code, execute, form, line, link
+from cards.elements import Json, When, aside, bold, code, execute, form, line, link
 from domain.base import shorten
 from domain.deployment import Blame
 from domain.incident import Incident
@@ -11,7 +11,11 @@ def blame_lines(blame: Blame | None, detail: int) -> list[Json | None]:
     if blame is None:
         return []
     return [
-        aside(bold("Deployed: "), f"{shorten(blame.deployment, 80)} of {blame.service}, ", blame.deployed_at),
+        aside(
+            bold("Deployed: "),
+            f"{shorten(blame.deployment, 80)} of {blame.service}",
+            When("", blame.deployed_at),
+        ),
         *_commits(blame, detail),
         code(shorten(blame.diff, 600 * detail)) if detail else None,
     ]

@@ -3,6 +3,7 @@
 from cards.elements import (
     Json,
     Part,
+    When,
     aside,
     banner,
     bold,
@@ -88,7 +89,7 @@ def _draw(risk: Risk, room: int) -> Json:
 def _status(risk: Risk) -> list[Part]:
     lead = f"{risk.id} · {risk.role_label} · "
     if risk.state == "cleared":
-        return [lead, "cleared ", risk.cleared_at]
+        return [lead, "cleared", When("", risk.cleared_at)]
     return [lead, bold("Open"), f": {summary_of_actions(risk)}"]
 
 
@@ -141,7 +142,10 @@ def _standing(risk: Risk, action: RiskAction, room: int) -> Json | None:
     who = action.approver.label if action.approver else ""
     if action.state == "waiting":
         return line(
-            bold(who), f" decides on card {action.approval}, by ", risk.assessment.deadline, spacing="None"
+            bold(who),
+            f" decides on card {action.approval}",
+            When("By", risk.assessment.deadline),
+            spacing="None",
         )
     if action.state == "proposed":
         return aside(f"{who} will be asked." if who else "Safe, so it runs now.", spacing="None")
@@ -172,7 +176,7 @@ def _facts(risk: Risk, room: int) -> list[Json | None]:
     return [
         heading("Facts and history"),
         *(fact(name, shorten(text, room)) for name, text in evidence),
-        fact("Reported", risk.reported_at),
+        line(When("Reported", risk.reported_at), spacing="None"),
         fact("Detector's note on approval", risk.facts.approval_requirement),
         fact("The model would call it", other_level),
         fact("Correlation id", redact_secrets(risk.facts.correlation_id or "")),

@@ -1,6 +1,6 @@
 """The board of open risks, by role."""
 
-from cards.elements import Json, aside, bold, box, card, fitted, heading, line
+from cards.elements import Json, When, aside, bold, box, card, fitted, heading, line
 from cards.risk import COLOURS, summary_of_actions
 from domain.base import shorten
 from domain.redaction import redact_secrets
@@ -36,5 +36,5 @@ def _row(risk: Risk) -> Json | None:
             f" {risk.label} · {shorten(redact_secrets(risk.work_item), 60)}",
         ),
         line(shorten(risk.facts.observed, 140), spacing="None"),
-        aside(f"{risk.id} · {summary_of_actions(risk)} · since ", risk.created_at, spacing="None"),
+        aside(f"{risk.id} · {summary_of_actions(risk)}", When("Since", risk.created_at), spacing="None"),
     )

@@ -42,3 +42,12 @@ class Alert(Value):
     @property
     def firing(self) -> bool:
         return self.resolved_at is None
+
+    @property
+    def place(self) -> dict[str, str]:
+        return place_of(self.service, self.environment, self.scope)
+
+
+def place_of(service: str | None, environment: str | None, scope: dict[str, str]) -> dict[str, str]:
+    named = {"service": service, "environment": environment}
+    return {kind: name for kind, name in named.items() if name} | scope

@@ -1,40 +1,31 @@
 """An incident: the alerts of one service, what was found, and what people made of it."""
 
 from datetime import datetime
+from functools import lru_cache
 from typing import Any, Literal, Self
 
-from domain.alert import Alert
+from pydantic import model_validator
+
+from domain.alert import Alert, place_of
 from domain.base import Value
+from domain.firing import URGENT, Acknowledgement, Call, Firing, RuleCount, Status, by_rule, former_firings
 from domain.investigation import Hypothesis, Investigation
+from domain.label import Label, first_was_right
 from domain.people import Person
 from domain.record import Priority, Record
 from domain.text import counted
 
-Judgement = Literal["right", "wrong"]
+State = Literal["open", "acknowledged", "resolved"]
 RevertState = Literal["requested", "opened", "conflict", "failed"]
 
 PRIORITIES = (Priority.URGENT, Priority.HIGH, Priority.NORMAL, Priority.LOW, Priority.LOW)
 NOTES_ON_CARD = 5
-MAX_RULES = 20
+MAX_RULES, MAX_URGENT_RULES = 50, 100
+"""Past these, the alerts of further rules are listed together."""
 OTHER_RULES = "*"
 
-
-class Label(Value):
-    """One person's judgement of one hypothesis. It repeats the claim, so that it stands by itself."""
-
-    judgement: Judgement
-    by: Person
-    at: datetime
-    investigation: int
-    hypothesis: int
-    service: str
-    cause: str
-    actual_cause: str = ""
-    actual_service: str = ""
-
-    @property
-    def actual(self) -> str:
-        return ": ".join(filter(None, [self.actual_service, self.actual_cause]))
+_read_pass = lru_cache(maxsize=256)(Investigation.model_validate_json)
+"""Every click and card reads the whole investigation, which seldom changes. Do not edit what this returns."""
 
 
 class Note(Value):
@@ -54,43 +45,68 @@ class Revert(Value):
     url: str | None = None
 
 
-class RuleCount(Value):
-    """The alerts of one rule within an incident."""
-
-    title: str
-    severity: int
-    count: int = 0
-    firing: int = 0
-
-
 class Incident(Record):
     kind = "incident"
     prefix = "INC"
-    derived = {"state": ["string"], "hypotheses": ["array"]}
+    derived = {"state": ["string"], "hypotheses": ["array"], "firing": ["array"]}
+    private = Record.private | {
+        *("format", "group_key", "lead", "peak", "peak_alert", "firings", "last_firing", "acknowledgement"),
+        *("calls", "reminded", "wake_at", "investigated_severity", "pass_tokens"),
+    }
 
+    format: int = 1
+    """The storage format that it was read in. Format 1 knew `rules`, and no `firings`."""
     title: str
     service: str | None = None
+    environment: str | None = None
+    scope: dict[str, str] = {}
     severity: int
+    """The worst that is firing. Once it is resolved, `peak`."""
     group: str
     """What its alerts have in common, such as `service checkout`."""
+    group_key: str | None = None
+    """The group and its route, where a route on labels or severity splits the group."""
     alert: Alert | None = None
-    """The first of its worst alerts."""
+    """The alert that leads the card: one of the worst that fire."""
+    lead: str | None = None
+    """The id of the firing that `alert` is in."""
+    peak: int = 4
+    """The worst severity since a person last set one."""
+    peak_alert: str | None = None
+    """The key of the alert that led the card then."""
+    firings: list[Firing] = []
+    last_firing: int = 0
     alert_count: int = 0
     firing_count: int = 0
     rules: dict[str, RuleCount] = {}
     flaps: int = 0
     reopenings: int = 0
     """Flaps and reopens. The Resolve button carries this as its revision."""
+    reopened_at: datetime | None = None
     previous: str | None = None
+    merged_into: str | None = None
+    merged: list[str] = []
+    """The incidents that were merged into this one."""
     related: dict[str, str] = {}
     """Incidents with the same verified culprit, and that culprit."""
     silenced_until: datetime | None = None
+    """Set while all that fires is silenced."""
 
     declared_by: Person | None = None
     commanders: list[Person] = []
+    calls: list[Call] = []
+    """Those of the hour before the last."""
+    called_at: datetime | None = None
     nudge_at: datetime | None = None
+    """When the next reminder is due."""
+    reminded: int = 0
+    wake_at: datetime | None = None
+    """When a job will next ask who is told."""
+    acknowledgement: Acknowledgement | None = None
+    """It stands, though a call for something that it does not cover may be unanswered."""
     acknowledged_by: Person | None = None
     acknowledged_at: datetime | None = None
+    first_acknowledged_at: datetime | None = None
     assignee: Person | None = None
     resolved_by: Person | None = None
     resolved_at: datetime | None = None
@@ -98,10 +114,14 @@ class Incident(Record):
     recent_notes: list[Note] = []
 
     investigation: Investigation | None = None
+    """The latest pass, in outline. `Records.whole` adds the evidence."""
+    investigated_severity: int = 4
     second_pass: bool = False
     """Whether a person asked for another investigation."""
     earlier_tokens: int = 0
     """What the passes before this one used."""
+    pass_tokens: int = 0
+    """What this one has used, while it is in outline."""
     labels: list[Label] = []
     cause: str = ""
     """As the person who resolved it put it."""
@@ -114,12 +134,50 @@ class Incident(Record):
 
     @classmethod
     def of(cls, id: str, now: datetime, alert: Alert, group: str, **more: Any) -> Self:
-        lead = {"title": alert.title, "service": alert.service, "severity": alert.severity, "alert": alert}
-        return cls(id=id, created_at=now, group=group, **lead, **more)
+        lead = {"title": alert.title, "severity": alert.severity, "alert": alert}
+        place = {"service": alert.service, "environment": alert.environment, "scope": alert.scope}
+        return cls(id=id, created_at=now, format=2, group=group, **lead, **place, **more)
+
+    @model_validator(mode="after")
+    def _upgrade(self) -> Self:
+        """Works out, from a row of format 1, what fires and who has been told. The next change stores it."""
+        if self.format > 1:
+            return self
+        self.format, self.peak, self.investigated_severity = 2, self.severity, self.severity
+        self.first_acknowledged_at = self.acknowledged_at
+        status: Status = "new" if self.silenced_until else "called" if self.severity <= URGENT else "shown"
+        if self.resolved_at:
+            status = "dismissed"
+        elif self.acknowledged_by and self.acknowledged_at:
+            status = "acknowledged"
+            self.acknowledgement = Acknowledgement(
+                by=self.acknowledged_by, at=self.acknowledged_at, severity=self.severity
+            )
+        self.firings = former_firings(self.rules, self.severity, status, self.resolved_at)
+        if not self.resolved_at and (self.declared_by or not self.firings):
+            self.stand("declaration" if self.declared_by else "reopening").status = status
+        return self
 
     @property
-    def state(self) -> Literal["open", "acknowledged", "resolved"]:
+    def state(self) -> State:
         return "resolved" if self.resolved_at else "acknowledged" if self.acknowledged_by else "open"
+
+    @property
+    def live(self) -> list[Firing]:
+        """What fires, and has been neither dismissed nor merged away."""
+        return [] if self.merged_into else [one for one in self.firings if one.status != "dismissed"]
+
+    @property
+    def listed(self) -> list[Firing]:
+        return by_rule(self.live)
+
+    @property
+    def place(self) -> dict[str, str]:
+        return place_of(self.service, self.environment, self.scope)
+
+    def names_of(self, firing: Firing) -> dict[str, str]:
+        """What a silence can name of these alerts."""
+        return (self.place if firing.place is None else firing.place) | {"rule": firing.rule}
 
     @property
     def priority(self) -> Priority:
@@ -127,7 +185,8 @@ class Incident(Record):
 
     @property
     def card_priority(self) -> Priority | None:
-        return None if self.silenced_until and not (self.card or self.acknowledged_by) else self.priority
+        wanted = self.card or self.first_acknowledged_at or self.declared_by
+        return None if self.silenced_until and not wanted else self.priority
 
     @property
     def digest_line(self) -> str | None:
@@ -160,17 +219,35 @@ class Incident(Record):
 
     @property
     def confirmed_at(self) -> datetime | None:
+        """When a cause was first confirmed: since the last reopening, if one has been."""
         labelled = [label.at for label in self.labels if label.judgement == "right" or label.actual]
-        return min(filter(None, [self.cause_at, *labelled]), default=None)
+        times = sorted(filter(None, [self.cause_at, *labelled]))
+        return next(iter([at for at in times if at >= (self.reopened_at or at)] or times), None)
 
     @property
     def tokens(self) -> int:
-        calls = self.investigation.model_calls if self.investigation else []
-        return self.earlier_tokens + sum(call.tokens for call in calls)
+        if self.investigation is None or self.investigation.outline:
+            return self.earlier_tokens + self.pass_tokens
+        return self.earlier_tokens + sum(call.tokens for call in self.investigation.model_calls)
+
+    @property
+    def detail_row(self) -> str | None:
+        return self.investigation.row if self.investigation and self.investigation.outline else None
+
+    def with_detail(self, stored: bytes) -> Self:
+        return self.model_copy(update={"investigation": _read_pass(stored)})
+
+    def detach(self) -> dict[str, Value]:
+        whole = self.investigation
+        if whole is None or whole.outline:
+            return {}
+        self.pass_tokens, self.investigation = self.tokens - self.earlier_tokens, whole.outlined()
+        return {whole.row: whole}
 
     def count_alert(self, alert: Alert) -> str:
         """Returns the key in `rules` under which it was counted."""
-        rule = alert.rule if alert.rule in self.rules or len(self.rules) < MAX_RULES else OTHER_RULES
+        room = MAX_URGENT_RULES if alert.severity <= URGENT else MAX_RULES
+        rule = alert.rule if alert.rule in self.rules or len(self.rules) < room else OTHER_RULES
         if rule not in self.rules:
             title = "Other rules" if rule == OTHER_RULES else alert.title
             self.rules[rule] = RuleCount(title=title, severity=alert.severity)
@@ -179,8 +256,21 @@ class Incident(Record):
         self.alert_count += 1
         return rule
 
-    def reopen(self) -> None:
-        self.resolved_at = self.resolved_by = None
+    def add_firing(self, rule: str, title: str, severity: int, **more: Any) -> Firing:
+        self.last_firing += 1
+        self.firings.append(
+            Firing(id=str(self.last_firing), rule=rule, title=title, severity=severity, **more)
+        )
+        return self.firings[-1]
+
+    def stand(self, by: Literal["declaration", "reopening"]) -> Firing:
+        """Keeps the incident open at its severity, whatever its alerts do, until a person resolves it."""
+        return self.add_firing(self.title, self.title, self.severity, by=by)
+
+    def reopen(self, now: datetime) -> None:
+        """The cause that was given stays in the trail. It may not be the cause this time."""
+        self.resolved_at = self.resolved_by = self.cause_at = None
+        self.cause, self.reopened_at = "", now
         self.reopenings += 1
 
     def hypothesis(self, number: int, rank: int) -> Hypothesis | None:
@@ -191,7 +281,12 @@ class Incident(Record):
     def offers_revert(self, hypothesis: Hypothesis) -> bool:
         blame = hypothesis.blame
         verified = hypothesis.verdict == "verified" and hypothesis.action == "Revert"
-        return verified and blame is not None and bool(blame.commits) and blame.service in self.revertible
+        revertible = blame is not None and bool(blame.commits) and blame.service in self.revertible
+        return verified and revertible and not self.is_marked_wrong(hypothesis)
+
+    def is_marked_wrong(self, hypothesis: Hypothesis) -> bool:
+        """By someone, and confirmed by nobody."""
+        return {label.judgement for label in self.labels_on(hypothesis)} == {"wrong"}
 
     def revert_of(self, hypothesis: Hypothesis) -> Revert | None:
         """By commits, so that a later pass that blames the same ones finds it too."""
@@ -199,14 +294,17 @@ class Incident(Record):
         return next((revert for revert in self.reverts.values() if revert.shas == shas), None)
 
     def labels_on(self, hypothesis: Hypothesis) -> list[Label]:
-        wanted = (self.investigation.number if self.investigation else 0, hypothesis.rank)
-        return [label for label in self.labels if (label.investigation, label.hypothesis) == wanted]
+        """Each person's latest."""
+        number = self.investigation.number if self.investigation else 0
+        return list(
+            {label.by.id: label for label in self.labels if label.judges(number, hypothesis)}.values()
+        )
 
     def figures(self) -> dict[str, float]:
         times = {
-            "acknowledge": self.acknowledged_at,
+            "acknowledge": self.first_acknowledged_at,
             "confirm": self.confirmed_at,
-            "resolve": self.resolved_at,
+            "resolve": None if self.merged_into else self.resolved_at,
         }
         figures = {
             f"{step}_seconds": (at - self.created_at).total_seconds() for step, at in times.items() if at
@@ -216,7 +314,7 @@ class Incident(Record):
             figures["refused_actions"] = self.refused
         if self.investigation:
             figures |= {"second_pass": self.second_pass, "tokens": self.tokens}
-        if (right := self._first_was_right()) is not None:
+        if (right := first_was_right(self.labels)) is not None:
             figures["first_right"] = right
         if acted := {
             (one.investigation, one.hypothesis) for one in self.reverts.values() if one.state == "opened"
@@ -225,17 +323,14 @@ class Incident(Record):
             figures["wrong_acted_on"] = bool(acted & wrong)
         return figures
 
-    def _first_was_right(self) -> bool | None:
-        """Of the first labelled pass. None unless the labels say; where they disagree, it was not."""
-        number = min((label.investigation for label in self.labels), default=0)
-        labels = [label for label in self.labels if label.investigation == number]
-        if on_first := {label.judgement for label in labels if label.hypothesis == 1}:
-            return on_first == {"right"}
-        return False if any(label.judgement == "right" for label in labels) else None
-
     def public(self) -> dict[str, Any]:
         shown = super().public()
         shown["state"] = self.state
+        shown["firing"] = [
+            one.model_dump(include={"rule", "severity", "count"})
+            | {"alerts": [{"title": title, "instance": name} for title, name in one.alerts.values()]}
+            for one in self.listed
+        ]
         if self.investigation is None:
             return shown | {"hypotheses": []}
         del shown["investigation"]["shelf"]

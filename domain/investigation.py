@@ -3,9 +3,9 @@
 import zlib
 from base64 import b64decode, b64encode
 from datetime import datetime
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
-from pydantic import TypeAdapter
+from pydantic import Field, TypeAdapter
 
 from domain.base import Value
 from domain.deployment import Blame
@@ -18,6 +18,7 @@ Verdict = Literal["pending", "verified", "refuted", "inconclusive", "rejected"]
 
 RULES = "rules"
 BRIEF_ROWS = 2
+PASSES = "pass/"
 
 
 class QueryRun(Value):
@@ -116,6 +117,29 @@ class Investigation(Value):
     """Set before the evidence is gathered, so that the bundle can hold them."""
     recheck_at: datetime | None = None
     """When to verify again, if data was still arriving."""
+    outline: bool = Field(False, exclude_if=lambda outline: not outline)
+    """True in the incident's own row, which holds only `outlined()`. The whole is in the row `row`."""
+
+    @property
+    def row(self) -> str:
+        return f"{PASSES}{self.number:04}"
+
+    def outlined(self) -> Self:
+        """Its progress, claims and verdicts, without the evidence behind them."""
+        claims = [
+            one.model_copy(
+                update={"evidence": "", "reason": "", "parameters": {}, "check": None, "blame": None}
+            )
+            for one in self.hypotheses
+        ]
+        left_out: dict[str, Any] = {
+            "notes": [],
+            "queries": [],
+            "shelf": None,
+            "model_calls": [],
+            "similar": [],
+        }
+        return self.model_copy(update={"outline": True, "hypotheses": claims, **left_out})
 
     def brief_queries(self) -> list[QueryRun]:
         """The evidence queries, perhaps without their text and with only their first rows."""

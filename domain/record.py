@@ -2,7 +2,7 @@
 
 from datetime import datetime
 from enum import IntEnum
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from pydantic import JsonValue
 
@@ -89,6 +89,19 @@ class Record(Value):
     def idle_since(self) -> datetime | None:
         """When the last thing happened to it; None while something still may."""
         return self.updated_at if self.open_rank is None else None
+
+    @property
+    def detail_row(self) -> str | None:
+        """The side row that holds what the record's own row leaves out, if it leaves anything out."""
+        return None
+
+    def with_detail(self, stored: bytes) -> Self:
+        """A copy that holds the contents of `detail_row` too."""
+        return self
+
+    def detach(self) -> dict[str, Value]:
+        """Takes out, just before the record is stored, what belongs in side rows. Returns those rows."""
+        return {}
 
     def figures(self) -> dict[str, float]:
         """What it adds to the statistics of the day on which it was created, by name."""

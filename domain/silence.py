@@ -1,5 +1,6 @@
-"""Silences: services whose alerts are recorded but, for a while, call nobody."""
+"""Silences: alerts that are recorded but, for a while, call nobody."""
 
+from collections.abc import Mapping
 from datetime import datetime
 
 from domain.base import Value
@@ -7,11 +8,32 @@ from domain.people import Person
 from domain.record import Record
 
 
+def subject_of(names: Mapping[str, str]) -> str:
+    """What a silence holds, as a person types it: `checkout environment=staging`."""
+    quoted = {kind: f'"{name}"' if " " in name else name for kind, name in sorted(names.items())}
+    service = [quoted.pop("service")] if "service" in quoted else []
+    return " ".join([*service, *(f"{kind}={name}" for kind, name in quoted.items())])
+
+
 class Silence(Value):
     service: str
+    """Empty for any service."""
+    only: dict[str, str] = {}
+    """What else an alert must have: an `environment`, `cluster`, `namespace` or `rule`."""
     until: datetime
     reason: str
     by: Person
+
+    @property
+    def names(self) -> dict[str, str]:
+        return self.only | ({"service": self.service} if self.service else {})
+
+    @property
+    def subject(self) -> str:
+        return subject_of(self.names)
+
+    def matches(self, names: Mapping[str, str]) -> bool:
+        return all(names.get(kind, "").casefold() == name.casefold() for kind, name in self.names.items())
 
 
 class Silences(Record):
@@ -20,10 +42,15 @@ class Silences(Record):
     expires = False
 
     by_service: dict[str, Silence] = {}
+    """By subject, in lower case."""
 
     def active(self, now: datetime) -> list[Silence]:
         return sorted((one for one in self.by_service.values() if one.until > now), key=lambda one: one.until)
 
+    def holds(self, names: Mapping[str, str], now: datetime) -> datetime | None:
+        """Until when an alert with this service, environment, scope and rule is silenced."""
+        return max((one.until for one in self.active(now) if one.matches(names)), default=None)
+
     def until(self, service: str | None, now: datetime) -> datetime | None:
-        silence = self.by_service.get((service or "").casefold())
-        return silence.until if silence and silence.until > now else None
+        """Until when the whole of a service is silenced."""
+        return self.holds({"service": service or ""}, now)

@@ -72,11 +72,25 @@ class Change(Generic[R]):
 
     async def get(self, key: str, kind: type[V]) -> V | None:
         """A side row of this record. The record's version guards it."""
-        if key in self.rows:
-            value = self.rows[key]
-        else:
-            row = await self._store.get(self.partition, key)
-            value = row.value if row else None
+        value = await self._read(key)
+        return None if value is None else kind.model_validate_json(value)
+
+    async def whole(self) -> R:
+        """The record with its detail, to read and not to edit."""
+        key = self.record.detail_row
+        value = await self._read(key) if key else None
+        return self.record.with_detail(value) if value else self.record
+
+    def detach(self) -> None:
+        """Moves the record's detail to its side row."""
+        for key, detail in self.record.detach().items():
+            self.put(key, detail)
+
+    async def any_row(self, prefix: str, kind: type[V]) -> V | None:
+        """One of the side rows whose key starts so."""
+        pending = {key: value for key, value in self.rows.items() if key.startswith(prefix)}
+        stored = await self._store.rows(self.partition, prefix, limit=len(pending) + 1)
+        value = next(filter(None, ({row.key: row.value for row in stored} | pending).values()), None)
         return None if value is None else kind.model_validate_json(value)
 
     async def first(self, name: str) -> bool:
@@ -92,3 +106,9 @@ class Change(Generic[R]):
 
     def delete(self, key: str) -> None:
         self.rows[key] = None
+
+    async def _read(self, key: str) -> bytes | None:
+        if key in self.rows:
+            return self.rows[key]
+        row = await self._store.get(self.partition, key)
+        return row.value if row else None

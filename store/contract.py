@@ -7,7 +7,7 @@ from typing import Protocol
 
 from store.jobs import LANES, Job, Lane
 
-FORMAT = 1
+FORMAT = 2
 """Written on every row. Raise it, with a migration, when a stored shape changes."""
 
 MAX_KEY_BYTES = 160

@@ -1,7 +1,7 @@
 """The lists of open records and the daily statistics. They follow their records by a moment."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import AsyncIterator, Iterable
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 
@@ -10,7 +10,7 @@ from domain.figures import DayFigures
 from domain.record import Record
 from store.change import INDEX, Change, R, partition_of
 from store.jobs import Job, JobHandler
-from store.records import Records
+from store.records import Records, every_row
 from store.register import Register, newest_first
 
 RANKED = "rank/"
@@ -40,6 +40,14 @@ def _day(time: datetime) -> DayFigures:
 
 _read_day = lru_cache(maxsize=366)(DayFigures.model_validate_json)
 """A past day seldom changes, and parsing is much of what statistics cost."""
+
+
+async def every_open(records: Records, kind: type[R]) -> AsyncIterator[R]:
+    """The open records of a kind, first rank first."""
+    async for row in every_row(records.store, partition_of(OpenList, kind.kind), RANKED):
+        record = await records.get(kind, Place.model_validate_json(row.value).id)
+        if record and record.open_rank is not None:
+            yield record
 
 
 class Index:

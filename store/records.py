@@ -68,7 +68,9 @@ class Records:
 
     async def whole(self, record: R) -> R:
         """The record with the parts that are stored beside it, as cards and the API show it."""
-        return record
+        key = record.detail_row
+        row = await self.store.get(partition_of(type(record), record.id), key) if key else None
+        return record.with_detail(row.value) if row else record
 
     async def events(self, record: Record, after: int = 0, limit: int = 1000) -> list[Event]:
         rows = await self.store.rows(partition_of(type(record), record.id), EVENTS, event_key(after), limit)
@@ -222,6 +224,7 @@ class Records:
         record = change.record
         if row and not (change.rows or change.jobs) and record.model_dump_json().encode() == row.value:
             return
+        change.detach()
         if not quiet:
             record.revision += 1
             record.updated_at = change.now

@@ -1,5 +1,6 @@
 """Listing and reading records."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from functools import partial
 
@@ -49,7 +50,8 @@ async def _list(kind: type[Record], call: Call) -> Json:
     records, following = await Register(call.pawl.records).page(
         kind, int(call.number("limit", 100, 1, 1000)), after
     )
-    return {"items": [record.public() for record in records], "next": following}
+    whole = await asyncio.gather(*map(call.pawl.records.whole, records))
+    return {"items": [record.public() for record in whole], "next": following}
 
 
 async def _read(
@@ -63,6 +65,7 @@ async def _read(
     record = await find(call, kind)
     if own_scope:
         call.require("read", own_scope(record))
+    record = await call.pawl.records.whole(record)
     return await with_events(call, await whole(call, record) if whole else record)
 
 

@@ -15,25 +15,35 @@ class Resolving(Target):
 
 async def _acknowledge(pawl: Services, click: Click) -> Incident:
     sent = Target.model_validate(click.data)
-    incident, _ = await pawl.records.update(
-        Incident, sent.record, lambda change: conduct.acknowledge(change, click.person)
-    )
+
+    async def apply(change: Change[Incident]) -> None:
+        await conduct.acknowledge(change, click.person, pawl.incidents.attention)
+
+    incident, _ = await pawl.records.update(Incident, sent.record, apply)
     return incident
 
 
 async def _resolve(pawl: Services, click: Click) -> Incident:
     sent, allowed = Resolving.model_validate(click.data), pawl.roles.holds(click.person, COMMANDER)
 
-    def apply(change: Change[Incident]) -> None:
+    async def apply(change: Change[Incident]) -> str | None:
         if not allowed:
             change.record.refused += 1
             change.event("refused", f"Tried to resolve without the {COMMANDER} role.", click.person)
-        elif sent.revision == change.record.reopenings:  # or it has come back since that card was drawn
-            conduct.resolve(change, click.person, sent.cause)
+            return f"Resolving needs the {COMMANDER} role. The attempt was recorded."
+        if sent.revision == change.record.reopenings:
+            await conduct.resolve(change, click.person, pawl.incidents.attention, sent.cause)
+        elif sent.cause:
+            await conduct.add_note(change, click.person, f"Cause: {sent.cause}", f"{click.person.id} {sent}")
+            return (
+                f"{sent.record} was reopened after that card was drawn, so this did not resolve it. "
+                "Your cause is kept as a note."
+            )
+        return None
 
-    incident, _ = await pawl.records.update(Incident, sent.record, apply)
-    if not allowed:
-        raise Refused(f"Resolving needs the {COMMANDER} role. The attempt was recorded.")
+    incident, refusal = await pawl.records.update(Incident, sent.record, apply)
+    if refusal:
+        raise Refused(refusal)
     return incident
 
 

@@ -2,7 +2,8 @@
 
 from functools import partial
 
-from domain.incident import Incident, Judgement
+from domain.incident import Incident
+from domain.label import Judgement
 from handlers.buttons.button import Button, Click, Target, Typed
 from handlers.services import Services
 from pipelines.incident.labels import add_label

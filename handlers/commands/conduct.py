@@ -13,6 +13,11 @@ from handlers.commands.arguments import incident_of, read_severity, take_service
 from handlers.commands.command import Request
 from handlers.services import Services
 from pipelines.incident import conduct
+from store.register import read_id
+
+_LAST_ID = re.compile(
+    r"(?:^|,\s*|\s)(?:(?:into|with|and|to|->)\s+)?(?P<id>(?:#|inc[\W_]?)?\d+)[.!]?$", re.IGNORECASE
+)
 
 
 async def _do(
@@ -27,7 +32,13 @@ async def _do(
 
 
 async def ack(pawl: Services, request: Request) -> Json:
-    return await _do(pawl, request, await incident_of(pawl, request), conduct.acknowledge)
+    return await _do(
+        pawl,
+        request,
+        await incident_of(pawl, request),
+        conduct.acknowledge,
+        attention=pawl.incidents.attention,
+    )
 
 
 async def assign(pawl: Services, request: Request) -> Json:
@@ -81,7 +92,9 @@ async def investigate(pawl: Services, request: Request) -> Json:
 
 async def resolve(pawl: Services, request: Request) -> Json:
     incident = await incident_of(pawl, request)
-    return await _do(pawl, request, incident, conduct.resolve, cause=request.rest())
+    return await _do(
+        pawl, request, incident, conduct.resolve, cause=request.rest(), attention=pawl.incidents.attention
+    )
 
 
 async def reopen(pawl: Services, request: Request) -> Json:
@@ -91,3 +104,16 @@ async def reopen(pawl: Services, request: Request) -> Json:
     )
     await pawl.incidents.groups.offer(incident)
     return answer
+
+
+async def merge(pawl: Services, request: Request) -> Json:
+    """The last id is the incident that stays open. With only one, the thread's is merged into it."""
+    found = _LAST_ID.search(request.text)
+    if found is None or (target := read_id(Incident, found["id"].replace(" ", ""))) is None:
+        raise request.lacks("the id of the incident to merge into")
+    request.text = request.text[: found.start()].strip()
+    source = await incident_of(pawl, request)
+    if request.text:
+        raise request.lacks("two incidents, and nothing else")
+    await pawl.incidents.merging.merge(source.id, target, request.person)
+    return notice_card(f"{source.id} is merged into {target}. Its alerts go on there.")

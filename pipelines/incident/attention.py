@@ -1,24 +1,27 @@
-"""What follows when an incident opens, returns or worsens: an investigation, and people called."""
+"""Carries out what `domain.told` decides: the incident's state, its investigation, and the calls."""
 
 from collections.abc import Sequence
 from datetime import timedelta
 
+from domain.firing import URGENT, Call, Firing
 from domain.incident import Incident
 from domain.people import COMMANDER, Roles
-from domain.routing import Route, route_for
-from domain.text import duration
-from pipelines.incident.passes import start_pass
+from domain.routing import Route, route_of
+from domain.text import counted, duration
+from domain.told import CALLS_COUNT_FOR, Decision, Policy, decide
+from pipelines.incident.members import follow_lead, lead_with
+from pipelines.incident.passes import investigate_lead
 from pipelines.incident.settings import IncidentSettings
 from pipelines.incident.silences import Silencer
-from store.change import Change
+from store.change import CARD, Change
 from store.jobs import Job, JobHandler, JobKind
 from store.records import Records
 
-NUDGE = JobKind("incident.nudge", "records")
 WAKE = JobKind("incident.wake", "records")
-CALLS_COMMANDERS = 1
+NUDGE = JobKind("incident.nudge", "records")
+"""A reminder that format 1 left waiting."""
 FRESH = timedelta(minutes=5)
-"""An investigation this recent is not repeated because an alert flaps."""
+"""An investigation this recent is not repeated because a low alert flaps."""
 
 
 class Attention:
@@ -26,81 +29,138 @@ class Attention:
         self, records: Records, settings: IncidentSettings, roles: Roles, routes: Sequence[Route]
     ) -> None:
         self._records = records
-        self._settings = settings
+        self._investigate_up_to = settings.investigate_up_to
         self._roles = roles
         self._routes = routes
         self._silencer = Silencer(records)
-        self.jobs = [JobHandler(NUDGE, self._nudge), JobHandler(WAKE, self._wake)]
+        self.policy = Policy(
+            remind_after=timedelta(minutes=settings.acknowledge_minutes),
+            reminders=settings.reminders,
+            acknowledgement_covers=timedelta(minutes=settings.cover_minutes),
+        )
+        self.jobs = [JobHandler(WAKE, self._wake), JobHandler(NUDGE, self._wake)]
 
-    async def draw(self, change: Change[Incident], news: str | None = None, *, worse: bool = False) -> None:
-        """`news` is said in the thread, since an edit of the card would notify nobody."""
+    async def review(self, change: Change[Incident], news: str | None = None) -> None:
+        """Follows every change to what fires or to what people said. `news` is said in the thread."""
         incident = change.record
-        if await self._silenced(change):
+        decision = decide(incident, await self._silencer.stored(), change.now, self.policy)
+        started = [one for one in incident.live if one.status == "new" and decision.statuses[one.id] != "new"]
+        was_silenced = incident.silenced_until is not None
+        await self._record(change, decision)
+        if incident.resolved_at:
             return
-        last = incident.investigation
-        due = last is None or (last.finished and (worse or change.now - last.started_at > FRESH))
-        if due and incident.severity <= self._settings.investigate_up_to:
-            start_pass(change)
-        if incident.severity <= CALLS_COMMANDERS:
-            route = route_for(self._routes, incident.service)
-            incident.commanders = self._roles.members(route.commanders if route else COMMANDER)
-            if incident.nudge_at is None and incident.state == "open":
-                self._nudge_later(change, 1)
-        if news:
-            change.announce(f"{incident.id}: {news}", incident.commanders if worse else None)
+        await follow_lead(change, next(iter(decision.call), None))
+        if self._wants_investigation(change, decision, started):
+            investigate_lead(change)
+        if was_silenced and not incident.silenced_until:
+            change.event("unsilenced", "No longer silenced.")
+            news = news or "The silence has ended, and this is still open."
+        elif incident.silenced_until and not was_silenced:
+            change.event("silenced", "Silenced.")
+        elif not started:
+            news = None  # a silence holds what it is about, or its call is still to come
+        self._tell(change, decision, None if incident.silenced_until else news)
+        if decision.again_at and decision.again_at != incident.wake_at:
+            incident.wake_at = decision.again_at
+            change.job(WAKE, decision.again_at, incident.priority)
 
-    async def mention(self, change: Change[Incident], news: str) -> None:
-        if not await self._silenced(change):
-            change.announce(f"{change.record.id}: {news}")
+    async def _record(self, change: Change[Incident], decision: Decision) -> None:
+        incident, live = change.record, change.record.live
+        incident.nudge_at, incident.acknowledgement = decision.remind_at, decision.acknowledgement
+        if decision.severity is None:
+            await self._close(change)
+            return
+        for one in live:
+            one.status, one.silenced_until = decision.statuses[one.id], decision.silenced.get(one.id)
+        incident.severity, incident.peak = decision.severity, min(incident.peak, decision.severity)
+        all_silenced = len(decision.silenced) == len(live)
+        incident.silenced_until = min(decision.silenced.values()) if all_silenced else None
+        if incident.acknowledged_by and not decision.acknowledgement:
+            change.event("lapsed", "The acknowledgement has lapsed: it covers nothing that fires now.")
+        ack = decision.acknowledgement if decision.state == "acknowledged" else None
+        incident.acknowledged_by, incident.acknowledged_at = (ack.by, ack.at) if ack else (None, None)
 
-    async def follow_silence(self, incident_id: str) -> None:
-        """Brings an incident in line with its service's silence, which has begun, ended or been lifted."""
-
-        async def apply(change: Change[Incident]) -> None:
-            incident = change.record
-            was_silenced = incident.silenced_until is not None
-            if incident.resolved_at is None and not await self._silenced(change) and was_silenced:
-                await self.draw(
-                    change, "The silence has ended, and this is still open." if incident.card else None
-                )
-
-        await self._records.update(Incident, incident_id, apply)
-
-    async def _silenced(self, change: Change[Incident]) -> bool:
+    async def _close(self, change: Change[Incident]) -> None:
+        """A resolved incident is shown as it was at its worst."""
         incident = change.record
-        until = None if incident.declared_by else await self._silencer.until(incident.service)
-        if until != incident.silenced_until:
-            incident.silenced_until = until
-            change.event(
-                "silenced" if until else "unsilenced", "Silenced." if until else "No longer silenced."
-            )
-            if until:
-                change.job(WAKE, until)
-        return until is not None
+        if incident.resolved_at is None:
+            incident.resolved_at = change.now
+            change.event("resolved", "Resolved: no alert is firing.")
+        if incident.card:  # one that never had a card needs none now
+            incident.silenced_until = None
+        incident.severity, incident.lead = min(incident.severity, incident.peak), None
+        if incident.peak_alert and incident.alert and incident.alert.key != incident.peak_alert:
+            await lead_with(change, incident.peak_alert)
 
-    def _nudge_later(self, change: Change[Incident], count: int) -> None:
-        change.record.nudge_at = change.now + timedelta(minutes=self._settings.acknowledge_minutes)
-        change.job(NUDGE, change.record.nudge_at, change.record.priority, count=count)
+    def _wants_investigation(
+        self, change: Change[Incident], decision: Decision, started: list[Firing]
+    ) -> bool:
+        """For every call, and when the worst that fires is new, but too low for a call."""
+        incident = change.record
+        worst = min((one.severity for one in decision.call or started), default=None)
+        if worst is None or worst > self._investigate_up_to:
+            return False
+        last = incident.investigation
+        if decision.call or last is None:
+            return True
+        earlier = [one for one in incident.live if one.status != "new" and one not in started]
+        if worst <= URGENT or any(one.severity <= worst for one in earlier):
+            return False
+        return worst < incident.investigated_severity or change.now - last.started_at > FRESH
 
-    async def _nudge(self, job: Job) -> None:
-        async def apply(change: Change[Incident]) -> None:
-            incident = change.record
-            if incident.nudge_at is None or incident.nudge_at > job.due:
-                return
-            incident.nudge_at = None
-            if (
-                incident.state == "open"
-                and incident.severity <= CALLS_COMMANDERS
-                and not incident.silenced_until
-            ):
-                waited = duration(change.now - incident.created_at)
-                text = f"{incident.id} is Sev{incident.severity}, and nobody has acknowledged it in {waited}."
-                change.event("nudged", text)
-                change.announce(text, incident.commanders)
-                if job.args["count"] < self._settings.reminders:
-                    self._nudge_later(change, job.args["count"] + 1)
+    def _tell(self, change: Change[Incident], decision: Decision, news: str | None) -> None:
+        incident = change.record
+        if decision.call:
+            self._call(change, decision.call, news)
+            news = None
+        elif decision.remind:
+            incident.reminded += 1
+            waited = duration(change.now - (incident.called_at or incident.created_at))
+            text = f"{incident.id} is Sev{incident.severity}, and nobody has acknowledged it in {waited}."
+            change.event("nudged", text)
+            change.announce(text, incident.commanders)
+        if decision.tell and (ack := incident.acknowledgement):
+            ack.told += [one.rule for one in decision.tell]
+            text = f"{_named(decision.tell)} has started to fire. Your acknowledgement covers it."
+            change.event("covered", f"Told {ack.by.name}, who had acknowledged, of {_named(decision.tell)}.")
+            change.announce(f"{incident.id}: {text}", [ack.by])
+        elif news and _has_thread(incident):
+            change.announce(f"{incident.id}: {news}")
 
-        await self._records.update(Incident, job.record_id, apply)
+    def _call(self, change: Change[Incident], owed: list[Firing], news: str | None) -> None:
+        """The call is the card itself, if that is yet to be sent, and otherwise a reply."""
+        incident, route = change.record, route_of(self._routes, change.record)
+        incident.commanders = self._roles.members(route.commanders if route else COMMANDER)
+        call = Call(at=change.now, severity=owed[0].severity, rules=[one.rule for one in owed])
+        incident.calls = [*(one for one in incident.calls if change.now - one.at < CALLS_COUNT_FOR), call]
+        incident.called_at, incident.reminded = change.now, 0
+        for one in owed:
+            one.overrides_silence = False
+        who = ", ".join(person.name for person in incident.commanders) or "nobody, as the role is empty,"
+        change.event("called", f"Called {who} for {_named(owed)}.")
+        if _has_thread(incident):
+            told = news if news and owed[0].headline in news else f"{news or ''} {_named(owed)} is firing."
+            change.announce(f"{incident.id}: {told.strip()}", incident.commanders)
 
     async def _wake(self, job: Job) -> None:
-        await self.follow_silence(job.record_id)
+        async def apply(change: Change[Incident]) -> None:
+            if change.record.wake_at == job.due:
+                change.record.wake_at = None
+            if change.record.resolved_at is None:
+                await self.review(change)
+
+        if await self._records.row(Incident, job.record_id):
+            await self._records.update(Incident, job.record_id, apply)
+
+
+def _has_thread(incident: Incident) -> bool:
+    return incident.card is not None or CARD.name in incident.syncing
+
+
+def _named(firings: list[Firing]) -> str:
+    title, instances = next(iter(firings[0].instances.items()))
+    where = f" ({instances[0]})" if instances and instances[0] not in title else ""
+    more = sum(one.count for one in firings) - 1
+    return f"Sev{firings[0].severity} {title}{where}" + (
+        f", with {counted(more, 'more alert')}," if more else ""
+    )

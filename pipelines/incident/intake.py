@@ -1,64 +1,72 @@
-"""Puts each alert in an incident: the one it is already in, its service's open one, or a new one."""
+"""Finds each alert's incident: the one it is already in, its group's open one, or a new one."""
 
 from datetime import timedelta
+from functools import partial
 
 from domain.alert import Alert
-from domain.base import Value, fingerprint
+from domain.deliveries import as_shown, is_late_copy
 from domain.incident import Incident
-from pipelines.incident.attention import Attention
-from pipelines.incident.groups import Groups, Owner, group_of
-from store.change import Change, partition_of
+from pipelines.incident.groups import Groups, Owner, group_in_place
+from pipelines.incident.joining import Joining
+from pipelines.incident.members import ALERTS, Member, member_row
+from pipelines.incident.merging import Merging
+from pipelines.incident.settings import IncidentSettings
+from store.change import Change
+from store.jobs import Job, JobHandler, JobKind
 from store.links import Links
 from store.records import Records
 
-ALERTS = "alert/"
-SETTLED = timedelta(minutes=5)
-"""A rule that first fires later than this is news, rather than part of the first burst."""
-
-
-class Member(Value):
-    """An alert within an incident, as last heard."""
-
-    alert: Alert
-    rule: str
-    """Its key in the incident's `rules`."""
-
-
-def _row(alert: Alert) -> str:
-    return ALERTS + fingerprint(alert.key)
-
-
-def _fires_again(known: Alert, alert: Alert) -> bool:
-    """False for a late copy of the delivery that fired it the first time."""
-    if known.resolved_at is None or not alert.firing:
-        return False
-    return alert.fired_at > max(known.resolved_at, known.fired_at)
+FORGET_END = JobKind("alert.forget-end", "records")
 
 
 class Intake:
-    def __init__(self, records: Records, groups: Groups, attention: Attention) -> None:
+    def __init__(
+        self, records: Records, settings: IncidentSettings, groups: Groups, joining: Joining, merging: Merging
+    ) -> None:
         self._records = records
+        self._late_for = timedelta(seconds=settings.late_copy_seconds)
         self._groups = groups
-        self._attention = attention
+        self._joining = joining
+        self._merging = merging
         self._owners = Links(records.store, "alert", Owner)
+        self.jobs = [JobHandler(FORGET_END, self._forget_end)]
 
-    async def receive(self, alert: Alert) -> str:
-        """Returns the incident's id once the alert is stored. Every step can be repeated after a crash."""
-        group = group_of(alert.service, alert.rule)
-        owner = await self._owners.get(alert.key)
-        if owner is None:
-            owner = await self._owners.claim(alert.key, await self._groups.current(group))
-        elif await self._is_new_firing(owner, alert):
-            owner = await self._groups.current(group)
-            await self._owners.set(alert.key, owner)
+    async def receive(self, alert: Alert) -> str | None:
+        """Returns the incident's id once the alert is stored, or None if it ended before it was heard of.
 
-        def new() -> Incident:
-            return Incident.of(owner.incident, self._records.clock(), alert, group, previous=owner.previous)
-
-        await self._records.update(
-            Incident, owner.incident, lambda change: self._join(change, alert), create=new
+        Every step can be repeated after a crash.
+        """
+        owner = (
+            await self._owners.get(alert.key) or await self._former_owner(alert) or await self._claim(alert)
         )
-        return owner.incident
+        if owner.fired_at and owner.ended_at:
+            now = self._records.clock()
+            if not alert.firing:
+                if alert.fired_at > owner.fired_at:
+                    await self._owners.remove_if(alert.key, owner)
+                    return await self.receive(alert)
+                return None
+            if is_late_copy(alert, owner.fired_at, owner.ended_at, now, self._late_for):
+                return None
+            await self._owners.set(alert.key, owner := await self._groups.current(self._groups.key_of(alert)))
+        passed: set[str] = set()
+        while True:
+            incident, taken = await self._records.update(
+                Incident,
+                owner.incident,
+                partial(self._joining.apply, alert=alert),
+                create=partial(self._new, owner, alert),
+            )
+            if taken:
+                if incident.reopened_at and incident.reopened_at == incident.updated_at:
+                    await self._groups.offer(incident)
+                return incident.id
+            passed.add(incident.id)
+            if incident.merged_into and incident.merged_into not in passed:
+                owner = await self._merging.move(incident, alert.key)
+            else:
+                owner = await self._groups.current(self._groups.key_of(alert), passed)
+                await self._owners.set(alert.key, owner)
 
     async def forget(self, incident: Incident) -> None:
         """Before an incident is deleted: its alerts, should they come again, then open a new one."""
@@ -67,59 +75,42 @@ class Intake:
                 await self._owners.remove(member.alert.key)
         await self._groups.forget(incident)
 
-    async def _is_new_firing(self, owner: Owner, alert: Alert) -> bool:
-        row = await self._records.store.get(partition_of(Incident, owner.incident), _row(alert))
-        return row is not None and _fires_again(Member.model_validate_json(row.value).alert, alert)
+    def _new(self, owner: Owner, alert: Alert) -> Incident:
+        now, group, key = self._records.clock(), group_in_place(alert), self._groups.key_of(alert)
+        more = {"previous": owner.previous, "group_key": None if key == group else key}
+        return Incident.of(owner.incident, now, as_shown(alert, now), group, **more)
 
-    async def _join(self, change: Change[Incident], alert: Alert) -> None:
-        incident = change.record
-        member = await change.get(_row(alert), Member)
-        was_firing, rules_before = member is not None and member.alert.firing, len(incident.rules)
-        if member is None or _fires_again(member.alert, alert):
-            member = Member(alert=alert, rule=incident.count_alert(alert))
-        elif was_firing and not alert.firing:
-            member.alert.resolved_at = alert.resolved_at
-        elif was_firing and alert.severity < member.alert.severity:
-            member.alert.severity = alert.severity
-        else:
-            return
-        change.put(_row(alert), member)
-        incident.firing_count += alert.firing - was_firing
-        incident.rules[member.rule].firing += alert.firing - was_firing
-        happened = "Fired" if alert.firing else "Resolved"
-        change.event(
-            f"alert-{happened.lower()}", f"{happened}: Sev{alert.severity} {alert.title}", key=alert.key
-        )
+    async def _claim(self, alert: Alert) -> Owner:
+        """A Resolved that comes first is kept only for as long as its Fired may follow."""
         if alert.firing:
-            await self._on_firing(change, alert, new_rule=len(incident.rules) > rules_before)
-        # What a person declared, a person resolves.
-        elif incident.firing_count == 0 and incident.resolved_at is None and not incident.declared_by:
-            incident.resolved_at = change.now
-            change.event("resolved", "Resolved: no alert is firing.")
-
-    async def _on_firing(self, change: Change[Incident], alert: Alert, new_rule: bool) -> None:
-        incident, news = change.record, None
-        first, flapped, worse = (
-            incident.event_count == 1,
-            incident.resolved_at is not None,
-            alert.severity < incident.severity,
+            return await self._owners.claim(alert.key, await self._groups.current(self._groups.key_of(alert)))
+        ended = Owner(incident="", fired_at=alert.fired_at, ended_at=(now := self._records.clock()))
+        forget = Job(
+            kind=FORGET_END.name,
+            lane=FORGET_END.lane,
+            partition=self._owners.partition(alert.key),
+            due=now + self._late_for,
+            args={"key": alert.key, "owner": ended.model_dump(mode="json")},
         )
-        if flapped:
-            incident.reopen()
-            incident.flaps += 1
-            change.event("flapping", "Fired again soon after it was resolved.")
-            news = "Flapping: it fired again soon after it was resolved." if incident.flaps == 1 else None
-        if worse and (incident.alert is None or alert.severity < incident.alert.severity):
-            news = f"Severity rose from Sev{incident.severity} to Sev{alert.severity}: {alert.title}"
-            incident.severity, incident.alert = alert.severity, alert
-            incident.title = incident.title if incident.declared_by else alert.title
-            change.event("severity", news, severity=alert.severity)
-            await self._attention.draw(change, news, worse=True)
-        elif first or flapped:
-            if flapped and alert.severity <= incident.severity:
-                incident.alert = alert
-            await self._attention.draw(change, news)
-        elif new_rule and change.now - incident.created_at > SETTLED:
-            await self._attention.mention(
-                change, f"Another rule is firing: Sev{alert.severity} {alert.title}"
-            )
+        return await self._owners.claim(alert.key, ended, [forget])
+
+    async def _forget_end(self, job: Job) -> None:
+        await self._owners.remove_if(job.args["key"], Owner.model_validate(job.args["owner"]))
+
+    async def _former_owner(self, alert: Alert) -> Owner | None:
+        """Finds an alert that format 1 stored under another key, and gives it today's."""
+        former = alert.former_key
+        if former is None or (owner := await self._owners.get(former)) is None:
+            return None
+
+        async def rename(change: Change[Incident]) -> None:
+            if member := await change.get(member_row(former), Member):
+                member.alert.key = alert.key
+                change.put(member_row(alert.key), member)
+                change.delete(member_row(former))
+
+        if await self._records.row(Incident, owner.incident):
+            await self._records.update(Incident, owner.incident, rename, quiet=True)
+        owner = await self._owners.claim(alert.key, owner)
+        await self._owners.remove(former)
+        return owner

@@ -2,7 +2,8 @@
 
 from domain.base import shorten
 from domain.errors import Refused
-from domain.incident import Incident, Judgement, Label
+from domain.incident import Incident
+from domain.label import Judgement, Label
 from domain.people import Person
 from pipelines.incident.similar import REMEMBER
 from store.change import Change
@@ -31,10 +32,14 @@ def add_label(
         hypothesis=rank,
         service=hypothesis.service,
         cause=hypothesis.cause,
+        query=hypothesis.query,
         actual_cause=actual_cause,
         actual_service=shorten(actual_service, 120),
     )
-    if earlier := next((one for one in incident.labels_on(hypothesis) if one.by.id == by.id), None):
+    own = (
+        one for one in incident.labels_on(hypothesis) if one.by.id == by.id and one.investigation == number
+    )
+    if earlier := next(own, None):
         if earlier.judgement == judgement:
             label.at = earlier.at
             label.actual_cause = label.actual_cause or earlier.actual_cause

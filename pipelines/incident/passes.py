@@ -4,8 +4,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import get_args
 
+from domain.alert import Alert
 from domain.incident import Incident
-from domain.investigation import Investigation, Stage
+from domain.investigation import PASSES, Investigation, Stage
 from domain.people import Person
 from pipelines.incident.investigation import Investigator
 from pipelines.incident.related import RELATE
@@ -17,23 +18,51 @@ from store.records import Records
 
 INVESTIGATE = JobKind("incident.investigate", "models", attempts=8)
 RECHECK = JobKind("incident.recheck", "models", attempts=4)
-PASSES = "pass/"
+SUBJECTS = "investigated/"
 STAGES: tuple[Stage, ...] = get_args(Stage)
 
 
 def start_pass(
     change: Change[Incident], by: Person | None = None, service: str | None = None, hint: str | None = None
 ) -> None:
-    """The last pass moves to a side row, where the review can still read it."""
+    """Investigates the alert that leads the card. The last pass stays in its side row, for the review."""
     incident = change.record
     last = incident.investigation
-    if last:
-        incident.earlier_tokens = incident.tokens
-        change.put(f"{PASSES}{last.number:04}", last)
+    change.detach()
+    incident.earlier_tokens, incident.pass_tokens = incident.tokens, 0
     number = last.number + 1 if last else 1
     incident.investigation = Investigation(number=number, started_at=change.now, service=service, hint=hint)
     change.event("investigating", f"Investigation {number} started." + (f" Hint: {hint}" if hint else ""), by)
     change.job(INVESTIGATE, priority=incident.priority, number=number)
+    _aim(change, number)
+
+
+def investigate_lead(change: Change[Incident]) -> None:
+    """A pass that has not begun is turned to the alert that leads the card now. Any other is followed."""
+    waiting = change.record.investigation
+    if waiting and waiting.stage == "queued":
+        _aim(change, waiting.number)
+    else:
+        start_pass(change)
+
+
+def _aim(change: Change[Incident], number: int) -> None:
+    change.record.investigated_severity = change.record.severity
+    if change.record.alert:
+        change.put(f"{SUBJECTS}{number:04}", change.record.alert)
+
+
+async def alert_of_pass(records: Records, incident: Incident, number: int) -> Alert | None:
+    """The alert that a pass is about. Another may lead the card by now."""
+    row = await records.store.get(partition_of(Incident, incident.id), f"{SUBJECTS}{number:04}")
+    return Alert.model_validate_json(row.value) if row else incident.alert
+
+
+async def passes_of(records: Records, incident: Incident) -> list[Investigation]:
+    """Every pass, whole, oldest first."""
+    passes = [one async for one in records.side_rows(incident, PASSES, Investigation)]
+    latest = incident.investigation  # format 1 kept it in the incident's row
+    return [*passes, latest] if latest and latest.number not in {one.number for one in passes} else passes
 
 
 class Superseded(Exception):
@@ -49,8 +78,8 @@ class IncidentJournal:
         self._id = incident_id
 
     async def save(self, investigation: Investigation) -> None:
-        def store(change: Change[Incident]) -> None:
-            stored = change.record.investigation
+        async def store(change: Change[Incident]) -> None:
+            stored = (await change.whole()).investigation
             if stored == investigation:
                 return
             if (
@@ -109,26 +138,36 @@ class Passes:
     def journal(self, incident_id: str) -> IncidentJournal:
         return IncidentJournal(self._records, incident_id, self._can_revert)
 
-    async def _run(self, job: Job) -> None:
-        incident = await self._records.require(Incident, job.record_id)
+    async def _pass(self, job: Job) -> tuple[Incident, Alert | None, Investigation | None]:
+        """The job's incident, and its pass with that pass's alert, unless a later one has begun."""
+        incident = await self._records.whole(await self._records.require(Incident, job.record_id))
         current = incident.investigation
-        if incident.alert and current and current.number == job.args["number"] and not current.finished:
+        if current is None or current.number != job.args["number"]:
+            return incident, None, None
+        return (
+            incident,
+            await alert_of_pass(self._records, incident, current.number),
+            current.model_copy(deep=True),
+        )
+
+    async def _run(self, job: Job) -> None:
+        incident, alert, current = await self._pass(job)
+        if alert and current and not current.finished:
             if current.stage == "queued":
                 current.similar = await self._precedents.like(incident)
             with suppress(Superseded):
-                await self._investigator.run(incident.alert, current, self.journal(incident.id))
+                await self._investigator.run(alert, current, self.journal(incident.id))
 
     async def _recheck(self, job: Job) -> None:
         """Verifies again once late telemetry has had time to arrive. With no hypothesis, starts afresh."""
-        incident = await self._records.require(Incident, job.record_id)
-        before = incident.investigation
-        if not (incident.alert and before and before.number == job.args["number"] and before.recheck_at):
+        incident, alert, before = await self._pass(job)
+        if not (alert and before and before.recheck_at):
             return
-        after = await self._investigator.recheck(incident.alert, before, self.journal(incident.id))
+        after = await self._investigator.recheck(alert, before, self.journal(incident.id))
 
-        def store(change: Change[Incident]) -> None:
+        async def store(change: Change[Incident]) -> None:
             latest = change.record
-            if latest.investigation != before:
+            if (await change.whole()).investigation != before:
                 return
             latest.investigation = after.model_copy(deep=True)
             if not after.hypotheses and latest.open_rank is not None:
@@ -141,8 +180,8 @@ class Passes:
         await self._records.update(Incident, incident.id, store)
 
     async def _give_up(self, job: Job, error: str) -> None:
-        current = (await self._records.require(Incident, job.record_id)).investigation
-        if current and current.number == job.args["number"]:
+        _, _, current = await self._pass(job)
+        if current:
             current.stage, current.finished_at = "failed", self._records.clock()
             current.summary = f"The investigation failed: {error}"
             with suppress(Superseded):

@@ -23,15 +23,17 @@ class Reverts:
     async def request(self, incident_id: str, by: Person, number: int, rank: int) -> Incident:
         """The commits come from the record. A repeat changes nothing, unless the last try failed."""
 
-        def apply(change: Change[Incident]) -> str | None:
+        async def apply(change: Change[Incident]) -> str | None:
             incident = change.record
             if not self._roles.holds(by, self._role):
                 incident.refused += 1
                 change.event("refused", f"Tried to create a revert without the {self._role} role.", by)
                 return f"A revert needs the {self._role} role. The attempt was recorded."
-            hypothesis = incident.hypothesis(number, rank)
+            hypothesis = (await change.whole()).hypothesis(number, rank)
             if not (hypothesis and hypothesis.blame and incident.offers_revert(hypothesis)):
-                return "This hypothesis is no longer a verified revert, so nothing was created."
+                return (
+                    "This is no longer a verified revert, or has been marked wrong, so nothing was created."
+                )
             earlier = incident.revert_of(hypothesis)
             if earlier and earlier.state != "failed":
                 return None

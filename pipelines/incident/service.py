@@ -1,7 +1,6 @@
 """The incident pipeline's parts, as handlers and the worker see them."""
 
 from collections.abc import Sequence
-from datetime import timedelta
 
 from clients.git import Reverter
 from domain.alert import Alert
@@ -13,6 +12,8 @@ from pipelines.incident.groups import Groups, group_of
 from pipelines.incident.intake import Intake
 from pipelines.incident.investigation import Evidence, Investigator
 from pipelines.incident.investigation.catalog import match_service
+from pipelines.incident.joining import Joining
+from pipelines.incident.merging import Merging
 from pipelines.incident.passes import IncidentJournal, Passes
 from pipelines.incident.related import relating_jobs
 from pipelines.incident.reverts import Reverts
@@ -20,9 +21,12 @@ from pipelines.incident.settings import IncidentSettings
 from pipelines.incident.silences import SILENCE_CHANGED, Silencer
 from pipelines.incident.similar import Precedents
 from store.change import Change
+from store.index import every_open
 from store.jobs import Job, JobHandler
 from store.records import Records
 from store.register import Register
+
+RECENT = 200
 
 
 class Incidents:
@@ -37,9 +41,11 @@ class Incidents:
     ) -> None:
         self._records = records
         self.investigator = investigator
-        self.groups = Groups(records, timedelta(minutes=settings.flap_minutes))
+        self.groups = Groups(records, routes)
         self.attention = Attention(records, settings, roles, routes)
-        self.intake = Intake(records, self.groups, self.attention)
+        joining = Joining(settings, self.groups, self.attention)
+        self.merging = Merging(records, joining, self.attention)
+        self.intake = Intake(records, settings, self.groups, joining, self.merging)
         self.silencer = Silencer(records)
         self.reverts = Reverts(records, roles, settings.revert_role, reverter)
         precedents = Precedents(records)
@@ -47,6 +53,8 @@ class Incidents:
             *Passes(records, investigator, precedents, reverter.can_revert).jobs,
             *precedents.jobs,
             *self.attention.jobs,
+            *self.intake.jobs,
+            *self.merging.jobs,
             *self.reverts.jobs,
             *relating_jobs(records),
             JobHandler(SILENCE_CHANGED, self._follow_silence),
@@ -63,7 +71,8 @@ class Incidents:
         async def opened(change: Change[Incident]) -> None:
             if change.record.event_count == 0:
                 change.event("declared", f"Declared: Sev{severity} {title}", by)
-                await self.attention.draw(change)
+                change.record.stand("declaration").overrides_silence = True
+                await self.attention.review(change)
 
         def new() -> Incident:
             return Incident.of(incident_id, now, alert, group_of(service, title), declared_by=by)
@@ -73,6 +82,24 @@ class Incidents:
             await self.groups.offer(incident)
         return incident
 
+    async def open_for(self, service: str) -> list[Incident]:
+        """The service's open incidents in every environment, worst first."""
+        wanted = service.casefold()
+        return [
+            one
+            async for one in every_open(self._records, Incident)
+            if any(one.names_of(firing).get("service", "").casefold() == wanted for firing in one.live)
+        ]
+
+    async def recent_names(self) -> dict[str, dict[str, str]]:
+        """The services, environments, rules and so on of recent incidents: by kind, then in lower case."""
+        recent, _ = await Register(self._records).page(Incident, RECENT)
+        known: dict[str, dict[str, str]] = {}
+        for incident in [*recent, *[one async for one in every_open(self._records, Incident)]]:
+            for kind, name in [*incident.place.items(), *(("rule", rule) for rule in incident.rules)]:
+                known.setdefault(kind, {})[name.casefold()] = name
+        return known
+
     async def service_seen(self, incident: Incident, name: str) -> str | None:
         """The service of this name, if the incident's telemetry showed one."""
         if not (incident.investigation and incident.investigation.bundle):
@@ -81,5 +108,10 @@ class Incidents:
         return match_service(name, Evidence.model_validate_json(bundle).services)
 
     async def _follow_silence(self, job: Job) -> None:
-        if incident := await self.groups.open_incident(group_of(job.args["service"])):
-            await self.attention.follow_silence(incident.id)
+        silences, now = await self.silencer.read(), self._records.clock()
+        async for incident in every_open(self._records, Incident):
+            held = {
+                (one.silenced_until, silences.holds(incident.names_of(one), now)) for one in incident.live
+            }
+            if incident.silenced_until or any(before != after for before, after in held):
+                await self._records.update(Incident, incident.id, self.attention.review)

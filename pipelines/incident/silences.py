@@ -1,10 +1,12 @@
 """Sets and lifts silences."""
 
-from datetime import datetime, timedelta
+from collections.abc import Mapping
+from datetime import timedelta
 
 from domain.errors import Refused
 from domain.people import Person
-from domain.silence import Silence, Silences
+from domain.record import Priority
+from domain.silence import Silence, Silences, subject_of
 from domain.text import duration
 from store.change import Change
 from store.jobs import JobKind
@@ -14,44 +16,57 @@ SILENCE_CHANGED = JobKind("silence.changed", "records")
 ONLY = "all"
 LONGEST = timedelta(days=30)
 MOST = 100
+INDEX_LAG = timedelta(minutes=1)
+"""Open incidents are looked at again after this long, since a new one takes a moment to be listed."""
 
 
 class Silencer:
     def __init__(self, records: Records) -> None:
         self._records = records
 
+    async def stored(self) -> Silences | None:
+        return await self._records.get(Silences, ONLY)
+
     async def read(self) -> Silences:
-        return await self._records.get(Silences, ONLY) or self._empty()
+        return await self.stored() or self._empty()
 
-    async def until(self, service: str | None) -> datetime | None:
-        return (await self.read()).until(service, self._records.clock())
-
-    async def set(self, service: str, length: timedelta, reason: str, by: Person) -> Silence:
+    async def set(self, names: Mapping[str, str], length: timedelta, reason: str, by: Person) -> Silence:
+        """`names` holds one or more of `service`, `environment`, `cluster`, `namespace` and `rule`."""
         if not timedelta() < length <= LONGEST:
             raise Refused(f"A silence lasts from a second to {LONGEST.days} days.")
+        only = {kind: name for kind, name in names.items() if kind != "service"}
 
         def apply(change: Change[Silences]) -> Silence:
-            kept = {one.service.casefold(): one for one in change.record.active(change.now)}
-            silence = Silence(service=service, until=change.now + length, reason=reason, by=by)
-            change.record.by_service = kept | {service.casefold(): silence}
+            kept = {one.subject.casefold(): one for one in change.record.active(change.now)}
+            silence = Silence(
+                service=names.get("service", ""), only=only, until=change.now + length, reason=reason, by=by
+            )
+            change.record.by_service = kept | {silence.subject.casefold(): silence}
             if len(change.record.by_service) > MOST:
                 raise Refused(f"There are {MOST} silences already. Lift one first.")
-            change.event("silenced", f"Silenced {service} for {duration(length)}: {reason}", by)
-            change.job(SILENCE_CHANGED, service=service)
+            change.event("silenced", f"Silenced {silence.subject} for {duration(length)}: {reason}", by)
+            _changed(change)
             return silence
 
         _, silence = await self._records.update(Silences, ONLY, apply, create=self._empty)
         return silence
 
-    async def lift(self, service: str, by: Person) -> None:
+    async def lift(self, names: Mapping[str, str], by: Person) -> None:
+        subject = subject_of(names)
+
         def apply(change: Change[Silences]) -> None:
-            if change.record.until(service, change.now) is None:
-                raise Refused(f"{service} is not silenced. /silences lists those that are.")
-            del change.record.by_service[service.casefold()]
-            change.event("unsilenced", f"Lifted the silence on {service}.", by)
-            change.job(SILENCE_CHANGED, service=service)
+            silence = change.record.by_service.pop(subject.casefold(), None)
+            if silence is None or silence.until <= change.now:
+                raise Refused(f"{subject} is not silenced. /silences lists those that are.")
+            change.event("unsilenced", f"Lifted the silence on {subject}.", by)
+            _changed(change)
 
         await self._records.update(Silences, ONLY, apply, create=self._empty)
 
     def _empty(self) -> Silences:
         return Silences(id=ONLY, created_at=self._records.clock())
+
+
+def _changed(change: Change[Silences]) -> None:
+    change.job(SILENCE_CHANGED, priority=Priority.HIGH)
+    change.job(SILENCE_CHANGED, change.now + INDEX_LAG)

@@ -5,6 +5,7 @@ import re
 from domain.base import fingerprint, shorten
 from domain.incident import Incident
 from domain.investigation import PastIncident
+from pipelines.incident.groups import group_of
 from store.contract import Write
 from store.jobs import Job, JobHandler, JobKind
 from store.records import Records
@@ -16,8 +17,9 @@ SHOWN = 3
 
 
 def _shelves(incident: Incident) -> list[str]:
-    """An incident is filed under its group and under its alert's rule."""
-    names = [incident.group, *([f"rule {incident.alert.rule.casefold()}"] if incident.alert else [])]
+    """An incident is filed under its service, in whatever environment, and under its alert's rule."""
+    rule = incident.alert.rule if incident.alert else incident.title
+    names = [group_of(incident.service, rule), group_of(None, rule)]
     return [f"precedents:{fingerprint(name)}" for name in dict.fromkeys(names)]
 
 

@@ -12,7 +12,7 @@ from pipelines.incident.cases.case import CASE_FILE, TRUTH_FILE, Case, RecordedQ
 from pipelines.incident.cases.truth import truth_of
 from pipelines.incident.investigation import Evidence
 from pipelines.incident.investigation.journal import with_whole_queries
-from pipelines.incident.passes import PASSES, IncidentJournal
+from pipelines.incident.passes import IncidentJournal, alert_of_pass, passes_of
 from store.records import Records
 from store.register import Register
 
@@ -39,16 +39,16 @@ async def export_labelled(records: Records, folder: Path) -> int:
 
 async def _case(records: Records, incident: Incident) -> Case | None:
     """Of the first pass that was labelled: a later one may have been steered to the answer by a hint."""
-    passes = [one async for one in records.side_rows(incident, PASSES, Investigation)]
-    passes += filter(None, [incident.investigation])
+    passes = await passes_of(records, incident)
     judged = {label.investigation for label in incident.labels}
     journal = IncidentJournal(records, incident.id)
     for chosen in passes:
-        if incident.alert and chosen.number in judged and (bundle := await _stored(journal, chosen.bundle)):
+        alert = await alert_of_pass(records, incident, chosen.number)
+        if alert and chosen.number in judged and (bundle := await _stored(journal, chosen.bundle)):
             whole = [await with_whole_queries(one, journal) for one in (chosen, *passes)]
             return Case(
                 incident=incident.id,
-                alert=incident.alert,
+                alert=alert,
                 investigation=whole[0],
                 evidence=Evidence.model_validate_json(bundle),
                 results=await _results(journal, whole),

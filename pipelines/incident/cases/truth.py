@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 from pydantic import BaseModel
 
-from domain.incident import Label
+from domain.label import Label
 from pipelines.incident.investigation.catalog import match_service
 
 
