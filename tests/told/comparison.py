@@ -23,6 +23,8 @@ class Comparison:
         self.bot = BlackBox()
         self.clock = self.bot.clock
         self.oracle = Oracle(self.clock)
+        self.mentioned = Counter()
+        """How many messages have mentioned each person."""
         self._heard_of = set()
         self._investigations = Counter()
         self._lost_track = False
@@ -115,6 +117,7 @@ class Comparison:
 
     def _compare_mentions(self, due, mentions):
         sent = Counter((one.incident, person) for one in mentions for person in one.people)
+        self.mentioned.update(person for _, person in sent.elements())
         allowed = Counter((one.incident, one.person) for one in due)
         for one in due:
             # One message may tell the person who acknowledged of several rules.
