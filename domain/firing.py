@@ -126,4 +126,5 @@ def by_rule(firings: Iterable[Firing]) -> list[Firing]:
             both = {"count": first.count + one.count, "alerts": one.alerts | first.alerts}
             one = first.model_copy(update=both)
         rules[key] = one
-    return sorted(list(rules.values())[::-1], key=lambda one: one.severity)
+    newest_first = reversed(rules.values())
+    return sorted(newest_first, key=lambda one: one.severity)
