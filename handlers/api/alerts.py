@@ -32,11 +32,11 @@ async def _receive(source: str, parse: Parser, call: Call) -> Json:
         raise Problem(422, str(error)) from error
 
     async def store() -> Json:
-        ids: list[str] = []
+        ids: list[str | None] = []
         for _, alike in groupby(alerts, lambda alert: alert.firing):
             while batch := list(islice(alike, AT_ONCE)):
                 ids += await asyncio.gather(*map(call.pawl.incidents.intake.receive, batch))
-        return {"incidents": list(dict.fromkeys(ids))}
+        return {"incidents": list(dict.fromkeys(filter(None, ids)))}
 
     return await call.once(store)
 
