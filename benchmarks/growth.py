@@ -41,7 +41,7 @@ async def fill(path: Path, number: int, random: Random) -> None:
         incident = Incident.of(await Register(records).issue(Incident), opened, alert, "service old")
         if random.random() < 0.9:
             incident.acknowledged_by = someone
-            incident.acknowledged_at = opened + timedelta(seconds=random.expovariate(1 / 300))
+            incident.first_acknowledged_at = opened + timedelta(seconds=random.expovariate(1 / 300))
             incident.resolved_at = opened + timedelta(seconds=random.expovariate(1 / 3600))
         await records.add(incident, lambda change: change.event("alert-fired", alert.title))
 

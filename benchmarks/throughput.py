@@ -59,7 +59,7 @@ async def clicks(pawl: Rig, folder: Path) -> None:
     report(
         "clicks a second",
         f"{ours:.0f}, stock bot {theirs:.0f}, ratio {ratio:.1f}",
-        ratio >= 2,
+        ratio >= 6,
     )
 
 
@@ -75,7 +75,7 @@ async def alerts(pawl: Rig, folder: Path, kind: str) -> None:
     report(
         f"alerts a second, {kind}",
         f"{ours:.0f}, bare {theirs:.0f}, ratio {ratio:.3f}",
-        ratio >= 0.1,
+        ratio >= 0.15,
     )
 
 

@@ -90,7 +90,7 @@ def _state(incident: Incident) -> list[Part]:
         ended = f"Merged into {incident.merged_into}" if incident.merged_into else "Resolved"
         after = f"{by} after {duration(incident.resolved_at - incident.created_at)}"
         return [bold(ended), after, When("", incident.resolved_at)]
-    flapping, since = "Flapping · " if incident.flaps else "", When("Open since", incident.created_at)
+    flapping, since = "Flapping · " if incident.flaps else "", When("Started", incident.created_at)
     if incident.acknowledged_by:
         return [bold(f"{flapping}Acknowledged"), f" by {incident.acknowledged_by.name}", since]
     return [bold(f"{flapping}Open"), since]

@@ -47,7 +47,12 @@ class Aftermath:
         return [Event.model_validate_json(rows[key]) for key in sorted(rows) if key.startswith(EVENTS)]
 
     def with_cards(self) -> list[Record]:
-        return [one for kind in CARDS for one in self.every(kind).values() if one.card_priority is not None]
+        records = [one for kind in CARDS for one in self.every(kind).values()]
+        return [self._whole(one) for one in records if one.card_priority is not None]
+
+    def _whole(self, record: Record) -> Record:
+        rows = self.rows[partition_of(type(record), record.id)]
+        return record.with_detail(rows[record.detail_row]) if record.detail_row else record
 
     @property
     def cards(self) -> int:

@@ -82,7 +82,7 @@ async def test_a_repeat_changes_nothing_and_resolved_edits_the_card(start, eithe
     await pawl.settle()
     assert set(ids) == {"INC-1"}
     assert await pawl.alert(alert_id="a", fired_at=fired, resolved_at=clock()) == "INC-1"
-    await pawl.skip(hours=2)
+    await pawl.skip(minutes=1)
     assert await pawl.alert(alert_id="a", fired_at=fired) == "INC-1"
     await pawl.until(lambda: "Resolved" in pawl.shown("INC-1"))
     [record] = (await pawl.get("/v1/incidents"))["items"]

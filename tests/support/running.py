@@ -70,12 +70,12 @@ class Running:
         return reply.json
 
     async def alert(self, service="checkout", **fields):
-        """Sends an Azure Monitor alert and returns its incident's id."""
+        """Sends an Azure Monitor alert and returns its incident's id, if it has one."""
         reply = await self.post(
             "/v1/alerts/azure-monitor", azure_alert(service, **{"fired_at": self.clock(), **fields})
         )
         assert reply.status == 202, reply.text
-        return reply.json["incidents"][0]
+        return next(iter(reply.json["incidents"]), None)
 
     async def settle(self, seconds=4):
         """Lets this much time pass on the bot's clock, running every job as it falls due."""
