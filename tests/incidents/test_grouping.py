@@ -3,6 +3,7 @@
 import pytest
 
 from handlers.alerts.alertmanager import parse
+from handlers.alerts.settings import AlertSettings
 from tests.support.alertmanager import Sender
 from tests.support.running import text_of
 from tests.told.black_box import mentioned
@@ -132,7 +133,8 @@ async def test_merges_that_make_no_sense_are_refused(pawl, sender):
 
 
 async def test_an_alert_stored_under_its_format_1_key_still_gets_its_resolve(pawl, sender):
-    [alert] = parse({"alerts": [sender.entry("Errors", env="production")]})
+    payload = {"alerts": [sender.entry("Errors", env="production")]}
+    [alert] = parse("alertmanager", payload, AlertSettings())
     before = alert.model_copy(update={"key": alert.former_key, "former_key": None, "environment": None})
     incident = await pawl.bot.services.incidents.intake.receive(before)
     assert await sender.fire("Errors", env="production") == incident

@@ -67,6 +67,16 @@ async def test_a_commander_gets_one_revert_of_the_named_commit(blamed, git):
     assert "acted on: 100% (1 of 1" in await pawl.say("member", "/stats")
 
 
+async def test_a_claim_marked_wrong_stays_so_in_the_next_pass(blamed):
+    pawl, _ = await blamed()
+    await pawl.click("member", "INC-1", "hypothesis-wrong", actual_cause="The cache")
+    await pawl.say("commander", "/investigate INC-1")
+    await pawl.settle()
+    assert (await pawl.get("/v1/incidents/INC-1"))["investigation"]["number"] == 2
+    assert "The cache" in pawl.shown("INC-1")
+    assert buttons_of(pawl.card("INC-1"), "revert") == []
+
+
 async def test_a_conflict_is_said_plainly(blamed, git, tmp_path):
     pawl, (first, *_) = await blamed()
     git("reset", "--hard")

@@ -40,6 +40,8 @@ def _teams_faults(card):
     if len(refresh.get("userIds", [])) > MAX_REFRESH_USERS:
         yield f"refresh.userIds holds more than {MAX_REFRESH_USERS}"
     for node in nodes(card):
+        if node.get("type") == "TextRun" and re.search(r"\{\{(DATE|TIME)", node["text"]):
+            yield f"Teams may not expand the date in the TextRun {node['text']!r}"
         if node.get("type") != "Action.Execute":
             continue
         if not node.get("verb"):

@@ -33,6 +33,10 @@ def buttons_of(content, verb):
     return [n["data"] for n in nodes(content) if n.get("type") == "Action.Execute" and n["verb"] == verb]
 
 
+def _banner_words(message):
+    return text_of(cards_in(message["activity"])[0]["body"][0]).split("Merged into")[0].split()
+
+
 @dataclass
 class Reply:
     status: int
@@ -111,11 +115,7 @@ class Running:
             for message in self.sent()
             if message["id"] == message["thread"] and not message["private_to"]
         ]
-        return [
-            m
-            for m in roots
-            if not record_id or record_id in text_of(cards_in(m["activity"])[0]["body"][0]).split()
-        ]
+        return [m for m in roots if not record_id or record_id in _banner_words(m)]
 
     def card(self, record_id):
         """The one message of a record."""
