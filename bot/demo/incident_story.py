@@ -1,6 +1,7 @@
 """The shop breaks, Azure Monitor fires, and the pipeline has to find out why."""
 
 import asyncio
+import json
 import subprocess
 from contextlib import suppress
 from dataclasses import dataclass
@@ -24,6 +25,7 @@ from bot.demo.shop import (
 from bot.demo.shop.history import Shas
 from bot.demo.shop.topology import SERVICES
 from bot.demo.story import Stage, Story
+from bot.settings import merged
 from domain.clock import system_clock
 
 NO_GIT = "The shop has no deployments, since git is missing or failed. No commit can be named."
@@ -91,7 +93,7 @@ class Shop:
         self.folder = stage.data / "telemetry"
         self._repository, self._deployments = stage.data / "shop", stage.data / "deployments.json"
         self._shas: Shas = {}
-        self._firing: list[dict[str, Any]] = []
+        self._firing_file = stage.data / "firing.json"
         self._turn = asyncio.Lock()
         self._last: str | None = None
 
@@ -116,18 +118,31 @@ class Shop:
             alert = await self._simulate(episode)
             if not self._shas:
                 alert["data"]["essentials"]["description"] += f" {NO_GIT}"
-            self._firing.append(alert)
-            _, reply = await self._stage.call("/v1/alerts/azure-monitor", alert)
-            self._last = reply["incidents"][0]
-        return f"Azure Monitor's alert is in {self._last}."
+            self._set_firing([*self._firing(), alert])
+            status, reply = await self._stage.call("/v1/alerts/azure-monitor", alert)
+            if status != 202:
+                return f"Pawl answered {status}: {reply['detail']}."
+            self._last = next(iter(reply["incidents"]), None)
+        return f"Azure Monitor's alert is in {self._last or 'no incident'}."
 
     async def recover(self) -> str:
-        firing, self._firing = self._firing, []
+        firing = self._firing()
         for alert in firing:
             resolved = {"monitorCondition": "Resolved", "resolvedDateTime": system_clock().isoformat()}
-            alert["data"]["essentials"] |= resolved
-            await self._stage.call("/v1/alerts/azure-monitor", alert)
+            status, reply = await self._stage.call(
+                "/v1/alerts/azure-monitor", merged(alert, {"data": {"essentials": resolved}})
+            )
+            if status != 202:
+                return f"Pawl answered {status}: {reply['detail']}."
+            self._set_firing([other for other in self._firing() if other != alert])
         return "Azure Monitor sent Resolved." if firing else "The shop has no alert firing."
+
+    def _firing(self) -> list[dict[str, Any]]:
+        """Kept in the demo's folder, as Azure Monitor would remember them over a restart of Pawl."""
+        return list(json.loads(self._firing_file.read_bytes())) if self._firing_file.exists() else []
+
+    def _set_firing(self, alerts: list[dict[str, Any]]) -> None:
+        self._firing_file.write_text(json.dumps(alerts))
 
     async def _simulate(self, episode: Episode) -> dict[str, Any]:
         now = system_clock()

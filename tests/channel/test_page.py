@@ -82,3 +82,75 @@ async def test_text_stays_text_and_fits_a_phone(bot, page):
     await expect(page.get_by_role("link")).to_have_text(["Runbook"])
     overflowing = "all => all.filter(each => each.scrollWidth > each.clientWidth).length"
     assert await page.locator("html, #scroller, .card").evaluate_all(overflowing) == 0
+
+
+async def test_what_is_half_typed_stays_with_the_user_who_typed_it(bot, page):
+    await bot.post(carrying(incident_card()))
+    boxes = [page.get_by_role("textbox", name=name) for name in ("Actual cause", "Reply", "Message")]
+    await button(page, "Mark hypothesis wrong").click()
+    for box in boxes:
+        await box.fill("half a tho")
+    await page.get_by_label("Acting as").select_option("approver-1")
+    await button(page, "Mark hypothesis wrong").click()
+    for box in boxes:
+        await expect(box).to_have_value("")
+    await page.get_by_label("Acting as").select_option("commander")
+    for box in boxes:
+        await expect(box).to_have_value("half a tho")
+
+
+async def test_a_toggle_says_whether_it_is_open(bot, page):
+    await bot.post(carrying(incident_card()))
+    for expanded in ("false", "true", "false"):
+        await expect(button(page, "Show query")).to_have_attribute("aria-expanded", expanded)
+        await expect(page.get_by_text("AppRequests")).to_be_visible(visible=expanded == "true")
+        await button(page, "Show query").click()
+
+
+async def test_on_a_phone_the_strip_shows_that_it_goes_on(page):
+    more, scenario = button(page, "Scroll to more"), button(page, "Fire a checkout alert")
+    await expect(scenario).to_be_visible()
+    await expect(more).to_be_hidden()
+    await page.set_viewport_size({"width": 390, "height": 700})
+    await more.click()
+    await expect(scenario).to_be_in_viewport(ratio=1)
+    await expect(more).to_be_hidden()
+
+
+async def test_a_network_cut_is_put_in_plain_words_and_loses_nothing(bot, page):
+    await bot.post(carrying(incident_card()))
+    right, box = button(page, "This was it"), page.get_by_role("textbox", name="Message")
+    place = await right.bounding_box()
+    await page.context.set_offline(True)
+    await expect(page.get_by_text("Trying again")).to_be_visible()
+    assert await right.bounding_box() == place
+    await right.click()
+    await box.fill("/help")
+    await box.press("Enter")
+    await expect(page.get_by_text("Check that it is still running")).to_have_count(2)
+    await expect(box).to_have_value("/help")
+    await page.context.set_offline(False)
+    await expect(page.get_by_text("Trying again")).to_be_hidden()
+    await right.click()
+    await expect(page.get_by_text("Noted.")).to_be_visible()
+
+
+async def test_a_card_in_another_channel_is_counted_there(bot, channel, page):
+    await channel.install("19:payments@thread.tacv2")
+    await bot.post(carrying(incident_card()), "19:payments@thread.tacv2")
+    await button(page, "Payments 1 new").click()
+    await expect(page.get_by_text("Checkout is slow")).to_be_in_viewport()
+    await button(page, "Incidents").click()
+    await expect(button(page, "Payments")).to_be_visible()
+
+
+@pytest.mark.parametrize("width", [390, 1280])
+async def test_a_time_in_an_auto_column_stays_on_one_line_beside_long_text(bot, page, width):
+    when = block("{{DATE(2026-03-04T03:07:00Z, COMPACT)}} {{TIME(2026-03-04T03:07:00Z)}}")
+    columns = [{"width": "auto", "items": [when]}, {"width": "stretch", "items": [run("word " * 80)]}]
+    await page.set_viewport_size({"width": width, "height": 700})
+    await bot.post(carrying(card({"type": "ColumnSet", "columns": columns})))
+    time, text = [await page.get_by_text(words).bounding_box() for words in ("3/4/2026 3:07", "word word")]
+    assert time["y"] == pytest.approx(text["y"], abs=4)
+    assert time["height"] < 25
+    assert time["x"] + time["width"] < text["x"] < text["x"] + 150 < text["x"] + text["width"] < width

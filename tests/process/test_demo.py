@@ -40,3 +40,16 @@ async def test_a_wrong_hypothesis_is_marked_in_the_page_and_outlives_a_restart(t
         async with aiohttp.ClientSession() as session, session.get(f"{url}/messages") as reply:
             [message] = await reply.json()
     assert "Marked wrong" in text_of(message)
+
+
+async def test_alerts_fired_before_a_restart_can_be_resolved_after_it(tmp_path):
+    with demo("--data", tmp_path, "--empty") as url:
+        async with aiohttp.ClientSession() as session, session.post(f"{url}/scenarios/false-alarm") as reply:
+            assert "INC-1" in await reply.text()
+
+    with demo("--data", tmp_path, "--empty") as url:
+        async with open_page(url) as page:
+            for said in ("Azure Monitor sent Resolved.", "The shop has no alert firing."):
+                await page.get_by_role("button", name="Resolve the alerts").click()
+                await expect(page.get_by_text(said)).to_be_visible()
+            await expect(page.locator(".card").first).to_contain_text("Resolved", timeout=30_000)

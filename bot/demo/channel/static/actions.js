@@ -1,5 +1,6 @@
 // A card's buttons. `scope` is described in card.js.
 import { h } from "./dom.js";
+import { withKey } from "./viewport.js";
 
 export function drawActions(actions, scope) {
   const keys = actions.map((action) => keyOf(action, scope));
@@ -14,9 +15,15 @@ export function drawActions(actions, scope) {
   return h("div", {}, h("div", { class: "actions" }, buttons), folded);
 }
 
-/** Names a button by its id, or as the nth with its title, which other edits to the card leave alone. */
+/** What a button does. An edit may change its title or its place, and give its title to another button. */
+function purposeOf(action) {
+  if (action.card?.actions?.length) return `form ${action.card.actions.map(purposeOf)}`;
+  const { revision, ...choice } = action.data ?? {};
+  return JSON.stringify(action.data ? [action.verb, choice] : action.targetElements ?? action.title);
+}
+
 function keyOf(action, scope) {
-  const name = `${scope.key}/${action.id ?? action.title}`;
+  const name = `${scope.key}/${action.id ?? purposeOf(action)}`;
   scope.seen.set(name, (scope.seen.get(name) ?? 0) + 1);
   return `${name}#${scope.seen.get(name)}`;
 }
@@ -34,14 +41,16 @@ function drawAction(action, key, siblings, scope) {
   switch (action.type) {
     case "Action.Execute":
     case "Action.Submit":
-      return button(() => send(action, scope), { "data-verb": action.verb });
+      return button(() => send(action, scope), { "data-verb": action.verb, "data-sends": true });
     case "Action.ShowCard":
       return button(() => showCard(key, siblings, view), { "aria-expanded": String(view.open.has(key)) });
     case "Action.ToggleVisibility":
-      return button(() => toggle(action.targetElements, scope));
+      return button(() => toggle(action.targetElements, scope), {
+        "aria-expanded": String(scope.isShown(idOf(action.targetElements[0]))),
+      });
     case "Action.OpenUrl":
       if (!/^https?:\/\//i.test(action.url)) break;
-      return h("a", { class: "button", href: action.url, target: "_blank", rel: "noopener noreferrer" }, action.title);
+      return h("a", { class: "button", "data-key": key, href: action.url, target: "_blank", rel: "noopener noreferrer" }, action.title);
   }
   return h("button", { type: "button", disabled: true }, action.title);
 }
@@ -52,11 +61,12 @@ function showCard(key, siblings, view) {
   if (!wasOpen) view.open.add(key);
 }
 
+function idOf(target) {
+  return target?.elementId ?? target;
+}
+
 function toggle(targets, scope) {
-  for (const target of targets) {
-    const id = target.elementId ?? target;
-    scope.view.visible.set(id, target.isVisible ?? !scope.shown.get(id));
-  }
+  for (const target of targets) scope.view.visible.set(idOf(target), target.isVisible ?? !scope.isShown(idOf(target)));
 }
 
 async function send(action, scope) {
@@ -66,7 +76,7 @@ async function send(action, scope) {
   const missing = fields.filter((field) => field.item.isRequired && !field.value());
   view.invalid = new Set(missing.map((field) => field.key));
   if (missing.length) {
-    document.querySelector(`[data-key="${CSS.escape(missing[0].key)}"]`)?.focus();
+    withKey(missing[0].key)?.focus();
     return;
   }
   const typed = fields.filter((field) => field.value()).map((field) => [field.item.id, field.value()]);

@@ -1,89 +1,118 @@
-// The page around the feed: users, conversations, scenarios, the compose box, and polling.
+// The page around the feed: users, conversations, the compose box, and polling.
 import { changedMessages, get, post } from "./api.js";
-import { h, keepingFocus, patch } from "./dom.js";
+import { h, patch } from "./dom.js";
 import { drawThreads, sendOnEnter } from "./feed.js";
+import { drawConversations, drawScenarios } from "./sidebar.js";
+import { holdingStill, inView, jumpTo, pointerIsInFeed, scroller, turningTo } from "./viewport.js";
 
 const POLL_MS = 500;
 const TOAST_MS = 6000;
-const NEAR_END_PX = 80;
+const AWAIT_ANSWER_MS = 4000;
 const CHAT = "chat";
 
 const $ = (selector) => document.querySelector(selector);
-const scroller = $("#scroller");
-const setup = await get("setup");
+const setup = await untilAnswered(() => get("setup"));
 const app = { users: setup.users, user: null, redraw, say };
+const read = new Set();
+const scrollTops = new Map();
+const unsent = new Map();
 let messages = [];
 let conversation = setup.channel;
-/** Set when this person has just acted: the next new message is theirs to see, wherever they had scrolled. */
-let expecting = true;
+/** Picks the message that this person has asked for. It alone may scroll the feed, until they touch it. */
+let awaited = null;
 let refreshing = Promise.resolve();
 
-function visibleMessages() {
-  const channel = conversation === CHAT ? app.user.chat : conversation;
+async function untilAnswered(call) {
+  for (;;) {
+    const reply = await call().catch(() => null);
+    $("#offline").hidden = Boolean(reply);
+    if (reply) return reply;
+    await new Promise((resolve) => setTimeout(resolve, POLL_MS));
+  }
+}
+
+function messagesIn(id) {
+  const channel = id === CHAT ? app.user.chat : id;
   return messages.filter((each) => each.channel === channel && [null, app.user.key].includes(each.private_to));
+}
+
+function unreadIn(id) {
+  return messagesIn(id).filter((each) => !read.has(each.id));
+}
+
+function elementOf(message) {
+  return $(`[data-message="${message.id}"]`);
 }
 
 function titleOf(id) {
   if (id === CHAT) return "Chat with Pawl";
-  const known = setup.channels.find((channel) => channel.id === id);
-  if (known) return known.name;
   const name = id.replace(/^19:|@.*$/g, "");
-  return name.charAt(0).toUpperCase() + name.slice(1);
+  return setup.channels.find((channel) => channel.id === id)?.name ?? name.charAt(0).toUpperCase() + name.slice(1);
+}
+
+function drawFeed() {
+  const threads = drawThreads(messagesIn(conversation), app, { replies: conversation !== CHAT });
+  const hint = `${setup.scenarios.length ? "Try a scenario" : "Send an alert"}, or send Pawl /help.`;
+  patch($("#feed"), threads.length ? threads : [h("div", { class: "empty" }, h("strong", {}, "All quiet"), hint)]);
+}
+
+function drawFrame() {
+  for (const message of unreadIn(conversation)) if (inView(elementOf(message))) read.add(message.id);
+  const unread = unreadIn(conversation).length;
+  $("#unseen").hidden = !unread;
+  $("#unseen").textContent = unread > 1 ? `Show the latest of ${unread} new messages` : "Show new message";
+  const channels = [...setup.channels.map((each) => each.id), ...messages.map((each) => each.channel)];
+  const ids = [...new Set(channels)].filter((id) => !id.startsWith("a:"));
+  drawConversations([...ids, CHAT].map((id) => ({
+    id,
+    name: titleOf(id),
+    kind: id === CHAT ? "chat" : "channel",
+    current: id === conversation,
+    unread: unreadIn(id).length,
+  })), openConversation);
+  $("#title").textContent = titleOf(conversation);
+  $("#roles").textContent = `${app.user.name} · ${app.user.roles}`;
+  $("#to-bot").hidden = $("#privately").hidden = conversation === CHAT;
 }
 
 function redraw() {
-  const inChat = conversation === CHAT;
-  const chats = app.users.map((user) => user.chat);
-  const channels = new Set([...setup.channels.map((each) => each.id), ...messages.map((each) => each.channel).filter((id) => !chats.includes(id))]);
-  patch($("#conversations"), [...channels, CHAT].map((id) =>
-    h("button", {
-      class: id === CHAT ? "chat" : "channel",
-      "aria-current": String(id === conversation),
-      on: { click: () => openConversation(id) },
-    }, titleOf(id))));
-  $("#title").textContent = titleOf(conversation);
-  $("#roles").textContent = `${app.user.name} · ${app.user.roles}`;
-  $("#to-bot").hidden = $("#privately").hidden = inChat;
-  const threads = drawThreads(visibleMessages(), app, { replies: !inChat });
-  const empty = h("div", { class: "empty" }, h("strong", {}, "All quiet"), "Try a scenario, or send Pawl /help.");
-  keepingFocus(scroller, () => patch($("#feed"), threads.length ? threads : [empty]));
+  holdingStill(drawFeed);
+  drawFrame();
 }
 
 function openConversation(id) {
+  scrollTops.set(conversation, scroller.scrollTop);
   conversation = id;
-  redraw();
-  showNewest();
+  awaited = null;
+  turningTo(scrollTops.get(id) ?? 0, drawFeed);
+  drawFrame();
 }
 
-function newest() {
-  return $(`[data-message="${visibleMessages().at(-1)?.id}"]`);
+function showUnread() {
+  const unread = unreadIn(conversation);
+  const latest = elementOf(unread.at(-1));
+  for (const message of unread) read.add(message.id);
+  jumpTo(latest);
+  latest.focus({ preventScroll: true });
+  drawFrame();
 }
 
-function showNewest() {
-  const message = newest();
-  $("#unseen").hidden = true;
-  if (message?.matches(".reply")) message.scrollIntoView({ block: "nearest" });
-  else message?.parentElement.scrollIntoView({ block: "start" });
-}
-
-/** An edit never scrolls. A new message does, unless this person is typing or reading further up. */
 function receive(latest) {
-  const last = visibleMessages().at(-1)?.id ?? 0;
-  const atEnd = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < NEAR_END_PX;
-  const typing = scroller.contains(document.activeElement) && document.activeElement.matches("input, textarea, select");
+  const known = new Set(messages.map((each) => each.id));
   messages = latest;
   redraw();
-  const arrived = visibleMessages().at(-1);
-  if (!arrived || Number(arrived.id) <= Number(last)) return;
-  const startsThread = arrived.id === arrived.thread;
-  if (expecting || (atEnd && !typing && (startsThread || $("#feed").lastChild.contains(newest())))) showNewest();
-  else $("#unseen").hidden = inView(newest());
-  expecting &&= !arrived.from_bot;
+  for (const message of messagesIn(conversation)) {
+    if (known.has(message.id) || !awaited?.(message)) continue;
+    jumpTo(elementOf(message));
+    awaited = null;
+    if (!message.from_bot) expectBriefly((answer) => answer.thread === message.thread || conversation === CHAT);
+  }
+  drawFrame();
 }
 
-function inView(element) {
-  const [box, frame] = [element.getBoundingClientRect(), scroller.getBoundingClientRect()];
-  return box.top < frame.bottom && box.bottom > frame.top;
+function expectBriefly(wanted) {
+  awaited = wanted;
+  setTimeout(() => awaited === wanted && (awaited = null), AWAIT_ANSWER_MS);
 }
 
 /** Calls run one after another, so an older answer never overwrites a newer one. */
@@ -105,34 +134,34 @@ function toast(text, failed = false) {
 }
 
 /** Posts something that this person did. Returns the reply, or null after showing why it failed. */
-async function act(path, body) {
-  expecting = true;
+async function act(path, body, wanted) {
+  awaited = wanted;
   const reply = await post(path, body).catch((error) => toast(error.message, true));
+  if (wanted && awaited === wanted) expectBriefly(reply ? wanted : null);
   await refresh();
   return reply ?? null;
 }
 
 function say(fields) {
   const where = conversation === CHAT ? { personal: true } : { channel: conversation };
-  return act("say", { user: app.user.key, ...where, ...fields });
+  const user = app.user.key;
+  return act("say", { user, ...where, ...fields }, (message) => message.user === user);
 }
 
-function scenarioButton({ name, label, description }) {
-  const click = async ({ currentTarget: button }) => {
-    button.disabled = true;
-    if (conversation === CHAT) openConversation(setup.channel);
-    const reply = await act(`scenarios/${encodeURIComponent(name)}`);
-    button.disabled = false;
-    if (reply?.text) toast(reply.text);
-  };
-  return h("button", { "aria-label": label, title: description, "data-scenario": name, on: { click } },
-    h("strong", {}, label), h("span", {}, description));
+async function runScenario(name) {
+  if (conversation === CHAT) openConversation(setup.channel);
+  const reply = await act(`scenarios/${encodeURIComponent(name)}`, {}, pointerIsInFeed() ? null : () => true);
+  if (reply?.text) toast(reply.text);
 }
 
 function switchUser(key) {
+  const box = $("#compose textarea");
+  unsent.set(app.user?.key, box.value);
   app.user = app.users.find((user) => user.key === key) ?? app.users[0];
+  box.value = unsent.get(app.user.key) ?? "";
   $("#user").value = app.user.key;
   sessionStorage.setItem("user", app.user.key);
+  awaited = null;
   redraw();
 }
 
@@ -153,13 +182,13 @@ async function poll() {
 
 $("#user").append(...app.users.map((user) => h("option", { value: user.key }, user.name)));
 $("#user").onchange = (event) => switchUser(event.target.value);
-$("#scenarios").append(...setup.scenarios.map(scenarioButton));
-$("#try").hidden = !setup.scenarios.length;
+drawScenarios(setup.scenarios, runScenario);
 $("#compose").onsubmit = compose;
 $("#compose textarea").onkeydown = sendOnEnter;
-$("#unseen").onclick = showNewest;
-scroller.onscroll = () => {
-  if (!$("#unseen").hidden) $("#unseen").hidden = !newest() || inView(newest());
-};
+$("#unseen").onclick = showUnread;
+scroller.onscroll = drawFrame;
+for (const type of ["pointermove", "pointerdown", "wheel", "keydown", "focusin"]) {
+  scroller.addEventListener(type, () => (awaited = null), { capture: true, passive: true });
+}
 switchUser(sessionStorage.getItem("user"));
 poll();

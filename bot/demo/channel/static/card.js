@@ -2,7 +2,7 @@
 //
 // `scope` carries what drawing needs: `view` (what this person typed and unfolded, which outlives
 // edits), `key` (names the card or folded card), `inputs` (of this card and those around it),
-// `entities`, `redraw` and `press`.
+// `entities`, `isShown`, `redraw` and `press`.
 import { drawActions } from "./actions.js";
 import { h } from "./dom.js";
 import { choiceSet, textInput } from "./inputs.js";
@@ -14,8 +14,15 @@ export function newView() {
 
 export function drawCard(card, { key, view, redraw, press }) {
   const entities = card.msteams?.entities;
-  const shared = { view, redraw, press, entities, drawBody, seen: new Map(), shown: new Map() };
+  const hidden = new Set(hiddenIds(card));
+  const isShown = (id) => view.visible.get(id) ?? !hidden.has(id);
+  const shared = { view, redraw, press, entities, drawBody, isShown, seen: new Map() };
   return h("div", { class: "card", "aria-busy": String(view.busy) }, drawBody(card, { ...shared, key, inputs: () => [] }));
+}
+
+function hiddenIds(node) {
+  if (!node || typeof node !== "object") return [];
+  return [...(node.id && node.isVisible === false ? [node.id] : []), ...Object.values(node).flatMap(hiddenIds)];
 }
 
 function drawBody(card, outer) {
@@ -32,9 +39,7 @@ function drawAll(items = [], scope) {
 function draw(item, scope) {
   const painter = Object.hasOwn(ELEMENTS, item.type) ? ELEMENTS[item.type] : unsupported;
   const element = painter(item, scope);
-  const visible = scope.view.visible.get(item.id) ?? item.isVisible ?? true;
-  if (item.id) scope.shown.set(item.id, visible);
-  element.hidden = !visible;
+  element.hidden = item.id ? !scope.isShown(item.id) : item.isVisible === false;
   element.classList.add("item", ...classes(item, ["spacing", "separator", "horizontalAlignment"]));
   return element;
 }

@@ -58,21 +58,3 @@ function update(node, wanted) {
   if (node.matches("input, textarea, select") && node.value !== value) node.value = value;
   if (node.matches("input")) node.checked = checked;
 }
-
-/** Runs `change`, keeping the focused control focused and where it is on the screen. */
-export function keepingFocus(scroller, change) {
-  const before = document.activeElement;
-  const key = scroller.contains(before) && before.dataset.key;
-  if (!key) return change();
-  const { selectionStart, selectionEnd } = before;
-  const { top, bottom } = before.getBoundingClientRect();
-  const frame = scroller.getBoundingClientRect();
-  change();
-  const after = scroller.querySelector(`[data-key="${CSS.escape(key)}"]`);
-  if (!after?.offsetParent) return;
-  if (after !== document.activeElement) {
-    after.focus({ preventScroll: true });
-    if (selectionStart != null) after.setSelectionRange?.(selectionStart, selectionEnd);
-  }
-  if (bottom > frame.top && top < frame.bottom) scroller.scrollTop += after.getBoundingClientRect().top - top;
-}

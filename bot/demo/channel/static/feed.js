@@ -6,7 +6,9 @@ import { clockTime, withMentions } from "./text.js";
 
 const CARD = "application/vnd.microsoft.card.adaptive";
 const ERROR = "application/vnd.microsoft.error";
+const TINTS = 4;
 
+// These three are keyed by user and message: what one person typed or unfolded is theirs alone.
 const views = new Map();
 const drafts = new Map();
 /** The bot's answer to each user's last click on each message. Nobody else sees it. */
@@ -29,46 +31,47 @@ export function sendOnEnter(event) {
 }
 
 function replyBox(thread, app) {
+  const draft = `${app.user.key} ${thread}`;
   const box = h("textarea", {
     rows: 1,
     "aria-label": "Reply",
     placeholder: "Reply to Pawl in this thread",
     "data-key": `reply ${thread}`,
-    on: { input: (event) => drafts.set(thread, event.target.value), keydown: sendOnEnter },
+    on: { input: (event) => drafts.set(draft, event.target.value), keydown: sendOnEnter },
   });
-  box.value = drafts.get(thread) ?? "";
+  box.value = drafts.get(draft) ?? "";
   const submit = async (event) => {
     event.preventDefault();
-    const text = drafts.get(thread);
+    const text = drafts.get(draft);
     if (!text?.trim()) return;
-    drafts.delete(thread);
+    drafts.delete(draft);
     app.redraw();
-    if (!(await app.say({ text, thread })) && !drafts.get(thread)) drafts.set(thread, text);
+    if (!(await app.say({ text, thread })) && !drafts.get(draft)) drafts.set(draft, text);
     app.redraw();
   };
   return h("form", { class: "reply-box", on: { submit } }, box, h("button", { "aria-label": "Send reply" }, "Reply"));
 }
 
-function avatar(author) {
+function avatar(author, app) {
   if (!author) return h("img", { class: "avatar", src: "/demo/static/pawl.svg", alt: "" });
-  const initials = author.name.split(" ").map((word) => word[0]).join("");
-  return h("span", { class: `avatar ${author.key}`, "aria-hidden": "true" }, initials);
+  const initials = author.name.split(" ").slice(0, 2).map((word) => [...word][0]).join("");
+  return h("span", { class: `avatar tint-${app.users.indexOf(author) % TINTS}`, "aria-hidden": "true" }, initials);
 }
 
 function drawMessage(message, app) {
   const { id, activity } = message;
-  const author = app.users.find((user) => user.key === message.user);
+  const author = message.user && (app.users.find((user) => user.key === message.user) ?? activity.from);
   const name = author?.name ?? "Pawl";
-  const answerKey = `${app.user.key} ${id}`;
-  const answer = answers.get(answerKey);
+  const ownKey = `${app.user.key} ${id}`;
+  const answer = answers.get(ownKey);
   const posted = (activity.attachments ?? []).filter((each) => each.contentType === CARD).map((each) => each.content);
   // As in Teams, a card that answers a click shows to the clicker until the message is next edited.
   const cards = answer?.card && answer.edits === message.edits ? [answer.card] : posted;
-  if (!views.has(id)) views.set(id, newView());
-  const press = (action, data) => pressButton(message, action, data, answerKey, app);
+  if (!views.has(ownKey)) views.set(ownKey, newView());
+  const press = (action, data) => pressButton(message, action, data, ownKey, app);
   const kind = id === message.thread ? "message" : "message reply";
-  return h("article", { class: kind, "data-message": id, "data-key": `message ${id}`, "aria-label": `Message from ${name}` },
-    avatar(author),
+  return h("article", { class: kind, tabindex: -1, "data-message": id, "data-key": `message ${id}`, "aria-label": `Message from ${name}` },
+    avatar(author, app),
     h("header", {},
       h("strong", {}, name),
       !author && h("span", { class: "tag" }, "Bot"),
@@ -77,31 +80,30 @@ function drawMessage(message, app) {
       message.private_to && h("span", { class: "tag private" }, "Only you can see this")),
     h("div", { class: "content", "data-key": `content ${id}` },
       activity.text && h("p", { class: "said" }, withMentions(activity.text, activity.entities)),
-      cards.map((card, index) => drawCard(card, { key: `${id}.${index}`, view: views.get(id), redraw: app.redraw, press })),
-      answer?.text && drawAnswer(answer, answerKey, app)));
+      cards.map((card, index) => drawCard(card, { key: `${id}.${index}`, view: views.get(ownKey), redraw: app.redraw, press })),
+      answer?.text && drawAnswer(answer, ownKey, app)));
 }
 
-function drawAnswer({ text, failed }, answerKey, app) {
+function drawAnswer({ text, failed }, ownKey, app) {
   const click = () => {
-    answers.delete(answerKey);
+    answers.delete(ownKey);
     app.redraw();
   };
-  return h("div", { class: failed ? "answer failed" : "answer", role: failed ? "alert" : "status", "data-answer": answerKey },
+  return h("div", { class: failed ? "answer failed" : "answer", role: failed ? "alert" : "status" },
     h("p", {}, h("small", {}, failed ? "Error · only you can see this" : "Only you can see this"), text),
     h("button", { type: "button", "aria-label": "Dismiss", on: { click } }, "×"));
 }
 
 /** Sends a click and keeps its answer. Returns whether the inputs have done their job and can be cleared. */
-async function pressButton(message, action, data, answerKey, app) {
+async function pressButton(message, action, data, ownKey, app) {
   const request = { user: app.user.key, message: message.id, data };
   const executes = action.type === "Action.Execute";
-  answers.delete(answerKey);
+  answers.delete(ownKey);
   const reply = await (executes ? post("click", { ...request, verb: action.verb }) : post("submit", request))
     .catch((error) => ({ type: ERROR, value: { message: error.message } }));
-  if (reply.type === CARD) answers.set(answerKey, { card: reply.value, edits: message.edits });
-  else if (reply.type === ERROR) answers.set(answerKey, { text: reply.value?.message ?? "That did not work.", failed: true });
-  else if (reply.value) answers.set(answerKey, { text: String(reply.value) });
+  if (reply.type === CARD) answers.set(ownKey, { card: reply.value, edits: message.edits });
+  else if (reply.type === ERROR) answers.set(ownKey, { text: reply.value?.message ?? "That did not work.", failed: true });
+  else if (reply.value) answers.set(ownKey, { text: String(reply.value) });
   app.redraw();
-  document.querySelector(`[data-answer="${CSS.escape(answerKey)}"]`)?.scrollIntoView({ block: "nearest" });
   return reply.type === CARD || !reply.type;
 }
