@@ -1,7 +1,7 @@
-"""Keeps one card in Teams for each record, edited in place, and posts the replies under it."""
+"""Keeps one card in Teams for each record, edited in place."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterable, Sequence
+from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager, suppress
 from datetime import timedelta
 from hashlib import sha256
@@ -9,32 +9,33 @@ from hashlib import sha256
 import structlog
 from pydantic_core import to_json
 
-from bot.throttle import Throttle
+from bot.calls import Calls, card_calls
+from bot.destinations import NO_CHANNEL_SECONDS, Destinations
 from cards import draw
 from cards.elements import Json, message
-from cards.notice import notice_card
 from clients.teams import TIMEOUT, Missing, Removed, TeamsClient
 from domain.base import fingerprint
 from domain.digest import Digest
-from domain.people import Person
+from domain.incident import Incident
 from domain.record import CardPlace, Priority, Record
-from domain.routing import Route, route_of
 from domain.send_budget import NEW, Posting, share_for
-from handlers.teams.outbox import ANSWER, Address
-from pipelines.channels import Channels
-from store.change import CARD, REPLY, Change
+from store.change import CARD, Change
 from store.contract import Unavailable
 from store.jobs import GiveUp, Job, JobHandler, JobKind, Later
 from store.records import Records
 
 log = structlog.get_logger()
 
-NO_CHANNEL_SECONDS = 3
-CARD_PENDING_SECONDS = 1
-
 RECHECK = JobKind("card.recheck", "cards", attempts=30)
 """Teams has no conditional edit, so an edit that was never confirmed may land on top of a newer one."""
 RECHECK_AFTER = timedelta(seconds=(TIMEOUT.total or 0) + 5)
+
+
+def _drawn(record: Record) -> Json:
+    try:
+        return message(draw(record))
+    except Exception as error:  # a card is a pure function, so another attempt would fail too
+        raise GiveUp(f"the card could not be drawn: {error!r}") from error
 
 
 class Publisher:
@@ -42,36 +43,38 @@ class Publisher:
         self,
         records: Records,
         kinds: Iterable[type[Record]],
-        channels: Channels,
+        destinations: Destinations,
         teams: TeamsClient,
-        routes: Sequence[Route],
-        default_channel: str | None,
+        calls: Calls,
     ) -> None:
         self._records = records
         self._kinds = {kind.kind: kind for kind in kinds}
-        self._channels = channels
+        self._destinations = destinations
+        self._throttle = destinations.throttle
         self._teams = teams
-        self._routes = routes
-        self._default_channel = default_channel
-        self._throttle = Throttle(records)
-        self.jobs = [
-            JobHandler(CARD, self._publish, self._release),
-            JobHandler(RECHECK, self._recheck),
-            JobHandler(REPLY, self._reply),
-            JobHandler(ANSWER, self._answer),
-        ]
+        self._calls = calls
+        self.jobs = [JobHandler(CARD, self._publish, self._release), JobHandler(RECHECK, self._recheck)]
 
     async def _publish(self, job: Job) -> None:
         record = await self._record(job)
         if record is None or (record.queued_as is not None and record.queued_as < job.priority):
             return
+        async with self._calls.by_card(job, record):
+            await self._bring_up_to_date(job, record)
+
+    async def _bring_up_to_date(self, job: Job, record: Record) -> None:
         place, digest = record.card, None if record.card else await self._fold(record)
         if digest is not None or (priority := record.card_priority) is None:
             await self._note(record, place, digest)
             return
         if place:
             await self._throttle.wait_for_room(place.channel, share_for(record, priority, edit=True))
-        activity = message(draw(await self._records.whole(record)))
+        elif not await self._destinations.usable(record):
+            if not (isinstance(record, Digest) and await self._destinations.gone(record.channel)):
+                raise Later(NO_CHANNEL_SECONDS)
+            await self._note(record, None)
+            return
+        activity = _drawn(await self._records.whole(record))
         shown = sha256(to_json(activity)).hexdigest()[:32]
         if place is None:
             await self._note(record, await self._post(job, record, priority, activity, shown))
@@ -133,7 +136,9 @@ class Publisher:
         line = record.digest_line if record.card_priority is not None else None
         if line is None and record.digest is None:
             return None
-        channel, _ = await self._destination(record)
+        if not (usable := await self._destinations.usable(record)):
+            raise Later(NO_CHANNEL_SECONDS)
+        channel = usable[0]
         if not (record.digest or await self._throttle.shortage(channel, NEW[Priority.LOW])):
             return None
         now = self._records.clock()
@@ -147,85 +152,50 @@ class Publisher:
         )
         return digest if line else None
 
-    async def _destination(self, record: Record) -> tuple[str, str]:
-        """The channel for a new card, and its service URL. With no channel, the job waits."""
-        directory = await self._channels.directory()
-        route = route_of(self._routes, record)
-        wanted = record.channel if isinstance(record, Digest) else route.channel if route else None
-        channel = directory.choose(wanted, self._default_channel)
-        if channel is None or (service_url := directory.service_url(channel)) is None:
-            raise Later(NO_CHANNEL_SECONDS)
-        return channel, service_url
-
     async def _post(
         self, job: Job, record: Record, priority: Priority, activity: Json, shown: str
     ) -> CardPlace:
-        channel, service_url = await self._destination(record)
-        try:
-            posting = Posting(f"{job.partition} {record.card.activity if record.card else ''}", job.id)
-            async with self._throttle.slot(channel, share_for(record, priority), posting):
-                conversation, posted = await self._teams.start_thread(service_url, channel, activity)
-        except (Removed, Missing) as error:
-            await self._lose(channel, error)
-            raise Later(0) from error
-        await self._channels.open_thread(conversation, record)
-        return CardPlace(channel=channel, conversation=conversation, activity=posted, shown=shown)
+        posting = Posting(f"{job.partition} {record.card.activity if record.card else ''}", job.id)
+        place = await self._destinations.start_thread(
+            job, record, activity, share_for(record, priority), posting
+        )
+        return place.model_copy(update={"shown": shown})
 
     async def _edit(
         self, job: Job, record: Record, priority: Priority, activity: Json, place: CardPlace
     ) -> CardPlace:
-        if service_url := (await self._channels.directory()).service_url(place.channel):
-            try:
-                async with self._throttle.slot(place.channel, share_for(record, priority, edit=True)):
-                    await self._teams.edit(service_url, place.conversation, place.activity, activity)
-                return place
-            except Removed as error:
-                await self._lose(place.channel, error)
-            except Missing:
-                log.info("the card was deleted")
+        is_open = record.open_rank is not None
+        try:
+            share = share_for(record, priority, edit=True)
+            async with self._destinations.sending(place.channel, share) as service_url:
+                await self._teams.edit(service_url, place.conversation, place.activity, activity)
+            return place
+        except Removed as error:
+            elsewhere = is_open and set(await self._destinations.usable(record)) - {place.channel}
+            if not elsewhere and (is_open or not await self._destinations.gone(place.channel)):
+                raise Later(NO_CHANNEL_SECONDS) from error
+        except Missing:
+            log.info("the card was deleted")
         # The card is out of reach. Only a record that still needs people gets another.
-        return (
-            place
-            if record.open_rank is None
-            else await self._post(job, record, priority, activity, place.shown)
-        )
+        return await self._post(job, record, priority, activity, place.shown) if is_open else place
 
     async def _release(self, job: Job, error: str) -> None:
-        """Lets the record's next change try its card again."""
+        """Lets the record's next change try its card again. If the card was a call, plain words make it."""
 
-        def release(change: Change[Record]) -> None:
-            change.record.syncing = [name for name in change.record.syncing if name != CARD.name]
-            change.record.queued_as = None
+        async def release(change: Change[Record]) -> None:
+            record = change.record
+            record.syncing = [name for name in record.syncing if name != CARD.name]
+            record.queued_as = None
             change.event("card-failed", f"The card could not be sent: {error}")
+            if (
+                isinstance(record, Incident)
+                and card_calls(record)
+                and await change.first(f"plain call {record.severity}")
+            ):
+                text = f"{record.id} is Sev{record.severity}: {record.title}. Its card could not be posted."
+                change.announce(text, record.commanders)
 
         await self._records.update(self._kinds[job.record_kind], job.record_id, release, quiet=True)
-
-    async def _reply(self, job: Job) -> None:
-        record = await self._record(job)
-        if record is None or (record.card is None and CARD.name not in record.syncing):
-            return
-        if record.card is None:
-            raise Later(CARD_PENDING_SECONDS)
-        if service_url := (await self._channels.directory()).service_url(record.card.channel):
-            card = notice_card(job.args["text"], [Person(**person) for person in job.args["mention"]])
-            address = Address(service_url=service_url, conversation=record.card.conversation)
-            await self._send(
-                address, card, Priority.URGENT if record.card_priority is Priority.URGENT else Priority.HIGH
-            )
-
-    async def _answer(self, job: Job) -> None:
-        await self._send(Address(**job.args["address"]), job.args["card"], Priority.HIGH)
-
-    async def _send(self, to: Address, card: Json, priority: Priority) -> None:
-        try:
-            async with self._throttle.slot(to.conversation.partition(";")[0], NEW[priority]):
-                await self._teams.reply(to.service_url, to.conversation, message(card), to.only_to)
-        except (Removed, Missing) as error:
-            log.warning("nowhere to reply", error=str(error))
-
-    async def _lose(self, channel: str, error: Exception) -> None:
-        log.warning("the bot cannot post in a channel", channel=channel, error=str(error))
-        await self._channels.removed_from(channel)
 
     async def _record(self, job: Job) -> Record | None:
         return await self._records.get(self._kinds[job.record_kind], job.record_id)

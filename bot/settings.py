@@ -15,6 +15,7 @@ from clients.git import RepositorySettings, check_repositories
 from clients.model import ModelSettings
 from clients.prompts import PromptSettings
 from clients.telemetry import TelemetrySettings
+from clients.webhook import FallbackWebhook
 from domain.approval import ApprovalPolicy
 from domain.base import Section, describe
 from domain.people import COMMANDER, Person, Roles
@@ -55,6 +56,9 @@ class TeamsSettings(Section):
         None, description="Where cards go if no route says; by default, where the bot was first installed."
     )
     routes: tuple[Route, ...] = Field((), description="The first that matches picks the channel.")
+    fallback_webhook: FallbackWebhook | None = Field(
+        None, description="Told of a Sev0 or Sev1 that Teams does not take in time."
+    )
     openid_url: str = Field(
         "https://login.botframework.com/v1/.well-known/openidconfiguration",
         description="Where the Bot Framework publishes its signing keys.",
@@ -63,7 +67,9 @@ class TeamsSettings(Section):
 
 class Member(Section):
     id: UUID = Field(description="The Entra object id.")
-    name: str | None = Field(None, max_length=80, description="Shown in mentions.")
+    name: str | None = Field(
+        None, max_length=80, description="Shown in mentions. Without it, Teams is asked."
+    )
 
 
 Members = list[
@@ -124,11 +130,20 @@ class Settings(Section):
         return {None: shared, **{name: one.policies(shared) for name, one in self.workflows.items()}}
 
     def people(self) -> Roles:
+        """A member with no name in any role is shown as `commander 2` until Teams gives one."""
+        everyone = [member for members in self.roles.values() for member in members]
+        names = {member.id: member.name for member in everyone if member.name}
+
+        def person(role: str, number: int, member: Member) -> Person:
+            stand_in = f"{role} {number}" if len(self.roles[role]) > 1 else role
+            return Person(id=str(member.id), name=member.name or names.get(member.id, stand_in))
+
         return Roles(
             {
-                role: [Person(id=str(member.id), name=member.name or role) for member in members]
+                role: [person(role, number, member) for number, member in enumerate(members, 1)]
                 for role, members in self.roles.items()
-            }
+            },
+            by_id_alone=[str(member.id) for member in everyone if member.id not in names],
         )
 
 

@@ -4,6 +4,7 @@ Text that Pawl did not write goes into TextRuns, which Teams does not read as Ma
 """
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
@@ -155,14 +156,20 @@ def link(title: str, url: str | None) -> Json | None:
     return {"type": "Action.OpenUrl", "title": title, "url": url} if url else None
 
 
-def _tag(person: Person) -> str:
-    # A mention works only in a TextBlock, which parses Markdown.
-    return f"<at>{' '.join(_MARKUP.sub(' ', person.name).split()) or 'Someone'}</at>"
+def _tags(people: Sequence[Person]) -> dict[str, Person]:
+    """Teams tells mentions apart by their text, so people of one name are numbered."""
+    tags, seen = {}, Counter[str]()
+    for person in people[:MAX_MENTIONS]:
+        # A mention works only in a TextBlock, which parses Markdown.
+        name = " ".join(_MARKUP.sub(" ", person.name).split()) or "Someone"
+        seen[name] += 1
+        tags[f"<at>{name}</at>" if seen[name] == 1 else f"<at>{name} ({seen[name]})</at>"] = person
+    return tags
 
 
 def mentions(people: Sequence[Person], lead: str = "") -> Json | None:
     """Pass the same people to `card`. `lead` is read as Markdown, so it must be Pawl's own words."""
-    text = lead + ", ".join(map(_tag, people[:MAX_MENTIONS]))
+    text = lead + ", ".join(_tags(people))
     return {"type": "TextBlock", "text": text, "wrap": True, "spacing": "Small"} if people else None
 
 
@@ -170,8 +177,8 @@ def card(body: Iterable[Json | None], mention: Sequence[Person] = ()) -> Json:
     teams: Json = {"width": "Full"}
     if mention:
         teams["entities"] = [
-            {"type": "mention", "text": _tag(person), "mentioned": {"id": person.id, "name": person.name}}
-            for person in mention[:MAX_MENTIONS]
+            {"type": "mention", "text": tag, "mentioned": {"id": person.id, "name": person.name}}
+            for tag, person in _tags(mention).items()
         ]
     return {
         "type": "AdaptiveCard",

@@ -8,6 +8,8 @@ from urllib.parse import quote
 import aiohttp
 from azure.core.credentials import AccessToken
 from azure.core.credentials_async import AsyncTokenCredential
+from azure.core.exceptions import AzureError
+from pydantic import AliasPath, BaseModel, Field, ValidationError
 
 from clients.metrics import TEAMS_CALLS
 
@@ -17,10 +19,16 @@ SCOPE = "https://api.botframework.com/.default"
 TIMEOUT = aiohttp.ClientTimeout(total=10)
 RENEW_SECONDS = 300
 DEFAULT_RETRY_AFTER = 2.0
+SHUT_OUT = ("BotNotInConversationRoster", "BotDisabledByAdmin", "ConversationBlockedByUser")
+"""The codes of a 403 that is about the whole conversation."""
 
 
 class TeamsError(Exception):
     """A failure that may pass: 412, 5xx, a time-out, a token that was not accepted."""
+
+    def __init__(self, text: str, code: str = "") -> None:
+        super().__init__(text)
+        self.code = code
 
 
 class Throttled(TeamsError):
@@ -30,7 +38,11 @@ class Throttled(TeamsError):
 
 
 class Removed(TeamsError):
-    """The bot may no longer post in the channel."""
+    """The bot may not post in the channel, until someone lets it in again."""
+
+
+class Forbidden(TeamsError):
+    """A 403 that concerns one action, or passes by itself."""
 
 
 class Missing(TeamsError):
@@ -41,24 +53,50 @@ class Unacceptable(TeamsError):
     """Teams will never take this message."""
 
 
+class _Refusal(BaseModel):
+    code: str = Field(validation_alias=AliasPath("error", "code"), max_length=100)
+
+
+def _failure(status: int, text: str) -> TeamsError:
+    try:
+        code = _Refusal.model_validate_json(text).code
+    except ValidationError:
+        code = ""
+    kinds = {
+        400: Unacceptable,
+        403: Removed if code in SHUT_OUT else Forbidden,
+        404: Missing,
+        413: Unacceptable,
+    }
+    return kinds.get(status, TeamsError)(f"Teams answered {status}: {text[:200]}", code or str(status))
+
+
 class TeamsClient:
-    def __init__(self, session: aiohttp.ClientSession, credential: AsyncTokenCredential, tenant: str) -> None:
+    def __init__(
+        self, session: aiohttp.ClientSession, credential: AsyncTokenCredential, tenant: str, app_id: str = ""
+    ) -> None:
         self._session = session
         self._credential = credential
         self._tenant = tenant
+        self._sender = {"from": {"id": f"28:{app_id}"}} if app_id else {}
         self._token: AccessToken | None = None
 
     async def start_thread(self, service_url: str, channel: str, activity: Json) -> tuple[str, str]:
         """Returns the ids of the new conversation and of its first message."""
         place = {"channel": {"id": channel}, "tenant": {"id": self._tenant}}
-        created = await self._call(
-            "POST", service_url, [], {"isGroup": True, "channelData": place, "activity": activity}
-        )
+        body = {"isGroup": True, "channelData": place, "activity": activity | self._sender}
+        try:
+            created = await self._call("POST", service_url, [], body)
+        except Missing as error:  # here it can only be the channel
+            raise Removed(str(error), error.code) from error
         return created["id"], created["activityId"]
 
     async def edit(self, service_url: str, conversation: str, message: str, activity: Json) -> None:
         await self._call(
-            "PUT", service_url, [conversation, "activities", message], activity | {"id": message}
+            "PUT",
+            service_url,
+            [conversation, "activities", message],
+            activity | self._sender | {"id": message},
         )
 
     async def reply(
@@ -67,7 +105,12 @@ class TeamsClient:
         if only_to:
             activity = activity | {"recipient": {"id": only_to}}
         query = {"isTargetedActivity": "true"} if only_to else None
-        await self._call("POST", service_url, [conversation, "activities"], activity, query)
+        await self._call("POST", service_url, [conversation, "activities"], activity | self._sender, query)
+
+    async def name_of(self, service_url: str, channel: str, member: str) -> str | None:
+        """`member` is an Entra object id."""
+        name = (await self._call("GET", service_url, [channel, "members", member], None)).get("name")
+        return name if isinstance(name, str) else None
 
     async def token(self) -> str:
         if self._token is None or self._token.expires_on - time.time() < RENEW_SECONDS:
@@ -75,13 +118,21 @@ class TeamsClient:
         return self._token.token
 
     async def _call(
-        self, method: str, service_url: str, path: list[str], body: Json, query: dict[str, str] | None = None
+        self,
+        method: str,
+        service_url: str,
+        path: list[str],
+        body: Json | None,
+        query: dict[str, str] | None = None,
     ) -> Json:
         url = "/".join(
             [service_url.rstrip("/"), "v3/conversations", *(quote(part, safe="") for part in path)]
         )
-        headers = {"Authorization": f"Bearer {await self.token()}", "Content-Type": "application/json"}
-        data = json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode()
+        try:
+            headers = {"Authorization": f"Bearer {await self.token()}", "Content-Type": "application/json"}
+        except AzureError as error:
+            raise TeamsError(f"Entra gave the bot no token: {error}") from error
+        data = json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode() if body else None
         try:
             async with self._session.request(
                 method, url, params=query, data=data, headers=headers, timeout=TIMEOUT, allow_redirects=False
@@ -98,7 +149,4 @@ class TeamsClient:
             raise Throttled(float(asked) if asked.replace(".", "", 1).isdecimal() else DEFAULT_RETRY_AFTER)
         if response.status == 401:
             self._token = None
-        failure = {400: Unacceptable, 403: Removed, 404: Missing, 413: Unacceptable}.get(
-            response.status, TeamsError
-        )
-        raise failure(f"Teams answered {response.status}: {text[:200]}")
+        raise _failure(response.status, text)

@@ -18,6 +18,11 @@ class WebhookSettings(Section):
     timeout_seconds: float = Field(10, gt=0, description="How long one call may take.")
 
 
+class FallbackWebhook(WebhookSettings):
+    secret: SecretStr = Field(SecretStr(""), description="If set, calls are signed with it.")
+    after_seconds: float = Field(60, gt=0, description="How long Teams has to take a call.")
+
+
 class WebhookFailed(Exception):
     """Its text is fit for a card: it holds neither the URL nor the reply."""
 
@@ -43,8 +48,9 @@ class Webhooks:
             "Idempotency-Key": key,
             "Webhook-Id": key,
             "Webhook-Timestamp": timestamp,
-            "Webhook-Signature": signature(target.secret.get_secret_value(), key, timestamp, body),
         }
+        if secret := target.secret.get_secret_value():
+            headers["Webhook-Signature"] = signature(secret, key, timestamp, body)
         timeout = aiohttp.ClientTimeout(total=target.timeout_seconds)
         try:
             async with self._session.post(

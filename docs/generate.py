@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, get_args, get_origin
 
-from pydantic import BaseModel
+from pydantic import BaseModel, SecretStr
 from pydantic.fields import FieldInfo
 
 from bot.settings import Settings
@@ -52,7 +52,7 @@ def _sections(model: type[BaseModel], path: str) -> Iterator[tuple[type[BaseMode
 def _default(field: FieldInfo) -> str:
     if field.is_required():
         return "required"
-    empty = field.default in (None, "", (), [], {})
+    empty = field.default in (None, "", (), [], {}, SecretStr(""))
     return "" if empty else f"`{json.dumps(field.default, default=str)}`"
 
 

@@ -1,6 +1,7 @@
 """Which channel hears about what."""
 
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from fnmatch import fnmatchcase
 from typing import Annotated
 
@@ -10,6 +11,8 @@ from domain.base import Section, Value
 from domain.incident import Incident
 from domain.people import COMMANDER
 from domain.record import Record
+
+FIRST_PROBE_SECONDS, LONGEST_PROBE_SECONDS = 2, 30
 
 
 def _fits(text: str, patterns: str | Sequence[str]) -> bool:
@@ -69,9 +72,19 @@ def route_of(routes: Sequence[Route], record: Record) -> Route | None:
 
 class Channel(Value):
     service_url: str
+    """Empty for a channel that the bot has only been routed to."""
     installed: bool = False
     """The bot was added here, rather than only spoken to or routed to."""
     removed: bool = False
+    """The channel is lost: it refused the bot, or the bot was removed from it."""
+    lost_at: datetime | None = None
+    reason: str = ""
+    probes: int = 0
+    tried_at: datetime | None = None
+
+    def probe_due(self, now: datetime) -> bool:
+        wait = min(FIRST_PROBE_SECONDS * 2 ** min(self.probes, 10), LONGEST_PROBE_SECONDS)
+        return self.tried_at is None or abs(now - self.tried_at).total_seconds() >= wait
 
 
 class Directory(Record):
@@ -79,14 +92,39 @@ class Directory(Record):
 
     kind = "directory"
     channels: dict[str, Channel] = {}
+    names: dict[str, str] = {}
+    """What Teams calls the role members that the settings give by id alone."""
+
+    def is_lost(self, channel: str) -> bool:
+        return channel in self.channels and self.channels[channel].removed
+
+    def address(self, channel: str) -> str | None:
+        """Its service URL. A channel not heard from may be in a team that has the bot."""
+        own = [self.channels[channel]] if channel in self.channels else []
+        others = sorted(self.channels.values(), key=lambda other: other.removed)
+        return next((one.service_url for one in (*own, *others) if one.service_url), None)
 
     def service_url(self, channel: str) -> str | None:
-        """None if the bot cannot post there. A channel not heard from may be in a team that has the bot."""
-        if known := self.channels.get(channel):
-            return None if known.removed else known.service_url
-        return next((other.service_url for other in self.channels.values() if not other.removed), None)
+        """None if the bot cannot post there."""
+        return None if self.is_lost(channel) else self.address(channel)
+
+    def worth_trying(self, channel: str, now: datetime) -> bool:
+        waits = self.is_lost(channel) and not self.channels[channel].probe_due(now)
+        return not waits and self.address(channel) is not None
+
+    def defaults(self, preferred: str | None = None, routes: Sequence[Route] = ()) -> list[str]:
+        """The channels for a card that no route places, best first. A route's channel is no stand-by."""
+        heard = {name: one for name, one in self.channels.items() if one.service_url}
+        known = sorted(heard, key=lambda name: 0 if heard[name].installed else 1 + heard[name].removed)
+        routed = {route.channel for route in routes}
+        spare = [name for name in known[1:] if name not in routed]
+        return [name for name in (preferred, *known[:1], *spare) if name]
 
     def choose(self, *preferred: str | None) -> str | None:
         """The first preferred channel that can be used, or else where the bot was first installed."""
-        known = sorted(self.channels, key=lambda channel: not self.channels[channel].installed)
-        return next((one for one in (*preferred, *known) if one and self.service_url(one)), None)
+        return next((one for one in (*preferred, *self.defaults()) if one and self.service_url(one)), None)
+
+    def lost(self, preferred: str | None, routes: Sequence[Route]) -> list[str]:
+        """The lost channels that cards are meant for."""
+        meant = [*self.defaults(preferred)[:1], *(route.channel for route in routes)]
+        return [one for one in dict.fromkeys(meant) if one and self.is_lost(one)]

@@ -1,13 +1,16 @@
-"""Remembers where the bot is installed, and which record each thread is about."""
+"""Remembers where the bot can post, what its people are called, and which record each thread is about."""
 
 from domain.base import Value
+from domain.people import Person, Roles
 from domain.record import Record
 from domain.routing import Channel, Directory
 from store.change import Change
+from store.jobs import JobKind
 from store.links import Links
 from store.records import Records
 
 ONLY = "teams"
+LOOK_UP_NAMES = JobKind("names", "calls")
 
 
 class Subject(Value):
@@ -15,34 +18,84 @@ class Subject(Value):
     id: str
 
 
+def _lose(change: Change[Directory], channel: str, reason: str) -> Channel:
+    known = change.record.channels.setdefault(channel, Channel(service_url=""))
+    if not known.removed:
+        known.removed, known.probes, known.tried_at = True, 0, change.now
+        change.event("removed", f"The bot can no longer post in {channel}: {reason}.")
+    known.lost_at, known.reason = known.lost_at or change.now, reason
+    return known
+
+
+def _regain(change: Change[Directory], channel: str) -> None:
+    known = change.record.channels[channel]
+    if known.removed:
+        known.removed, known.lost_at, known.reason = False, None, ""
+        change.event("added", f"The bot can post in {channel}.")
+
+
 class Channels:
-    def __init__(self, records: Records) -> None:
+    def __init__(self, records: Records, roles: Roles | None = None) -> None:
+        self.roles = roles or Roles({})
         self._records = records
         self._threads = Links(records.store, "thread", Subject)
 
     async def directory(self) -> Directory:
-        return await self._records.get(Directory, ONLY) or self._empty()
+        """Reading it also gives the roles any names that another replica has learnt."""
+        directory = await self._records.get(Directory, ONLY) or self._empty()
+        self.roles.learn(directory.names)
+        return directory
 
     async def heard_from(self, channel: str, service_url: str, installed: bool = False) -> None:
         def note(change: Change[Directory]) -> None:
-            known = change.record.channels.get(channel)
-            was_installed = known is not None and known.installed
-            change.record.channels[channel] = Channel(
-                service_url=service_url, installed=installed or was_installed
-            )
-            if known is None or known.removed:
-                change.event("added", f"The bot can post in {channel}.")
+            known = change.record.channels.setdefault(channel, Channel(service_url="", removed=True))
+            if known.removed and self.roles.unnamed():
+                change.job(LOOK_UP_NAMES)
+            known.service_url = service_url
+            known.installed |= installed
+            _regain(change, channel)
 
         await self._records.update(Directory, ONLY, note, create=self._empty)
 
     async def removed_from(self, channel: str) -> None:
+        """Teams has said that the bot was taken out."""
+
         def note(change: Change[Directory]) -> None:
-            known = change.record.channels.setdefault(channel, Channel(service_url=""))
-            if not known.removed:
-                known.removed = True
-                change.event("removed", f"The bot can no longer post in {channel}.")
+            _lose(change, channel, "the bot was removed").installed = False
 
         await self._records.update(Directory, ONLY, note, create=self._empty)
+
+    async def refused_by(self, channel: str, reason: str) -> None:
+        await self._records.update(Directory, ONLY, lambda change: _lose(change, channel, reason))
+
+    async def regained(self, channel: str) -> None:
+        await self._records.update(Directory, ONLY, lambda change: _regain(change, channel))
+
+    async def take_probe(self, channel: str) -> bool:
+        """True for the one caller that may now try a lost channel, and for all once it is back."""
+
+        def take(change: Change[Directory]) -> bool:
+            known = change.record.channels[channel]
+            if known.removed:
+                if not known.probe_due(change.now):
+                    return False
+                known.probes, known.tried_at = known.probes + 1, change.now
+            return True
+
+        return (await self._records.update(Directory, ONLY, take))[1]
+
+    async def look_up_names(self) -> None:
+        """Has Teams asked for the names that are still unknown."""
+        if (await self.directory()).channels and self.roles.unnamed():
+            await self._records.update(Directory, ONLY, lambda change: change.job(LOOK_UP_NAMES))
+
+    async def learn_name(self, person: Person) -> None:
+        def note(change: Change[Directory]) -> None:
+            change.record.names[person.id] = person.name
+
+        if self.roles.is_news(person):
+            directory, _ = await self._records.update(Directory, ONLY, note, create=self._empty)
+            self.roles.learn(directory.names)
 
     async def open_thread(self, conversation: str, record: Record) -> None:
         await self._threads.set(conversation, Subject(kind=record.kind, id=record.id))

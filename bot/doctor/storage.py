@@ -1,4 +1,4 @@
-"""The store, and what only it knows: dead jobs and channels."""
+"""The store, and what only it knows: waiting cards, dead jobs and channels."""
 
 import os
 from functools import partial
@@ -7,14 +7,18 @@ from uuid import uuid4
 from bot.doctor.check import Bench, Check, Doubt, Fault, Finding, identity
 from bot.doctor.teams import channel_checks
 from bot.wiring.core import open_records
+from pipelines.channels import Channels
 from store.contract import ABSENT, Conflict, Write
 from store.dead_letters import DeadLetters
 from store.jobs import LANES, Job
+from store.probe import probe_write
 from store.records import Records
 from store.settings import StoreSettings
 
 PARTITION = "doctor"
 DEAD_COUNTED = 100
+FEW_CARDS = 10
+WAITING = "Outside a storm, see to the channels and the bot's token, and check that `pawl serve` is running."
 
 
 async def storage_findings(bench: Bench) -> list[Finding]:
@@ -42,6 +46,7 @@ async def storage_findings(bench: Bench) -> list[Finding]:
     [records] = opened
     checks = [
         Check("queues", partial(_queue, records), _fix(settings)),
+        Check("waiting cards", partial(_waiting_cards, records), WAITING),
         Check("dead jobs", partial(_dead_jobs, records), _fix(settings)),
         *channel_checks(bench.settings.teams, records),
     ]
@@ -56,11 +61,12 @@ def _fix(settings: StoreSettings) -> str:
         )
     if settings.connection_string:
         return "Check store.connection_string, and that its table and queue services are running."
-    return "Set store.path to a SQLite file of Pawl's, in a folder that this user can write."
+    return "Set store.path to a SQLite file of Pawl's, in a folder that this user can write, on a disk with room."
 
 
 async def _write(records: Records) -> None:
     store, key = records.store, uuid4().hex
+    await probe_write(store)
     await store.commit(PARTITION, [Write(key, b"probe", ABSENT)])
     row = await store.get(PARTITION, key)
     await store.commit(PARTITION, [Write(key, None)])
@@ -83,6 +89,14 @@ async def _queue(records: Records) -> str:
     finally:
         await store.commit(PARTITION, [Write(key, None)])
     raise Fault("The store took a stale write.", "Use SQLite or Azure Storage itself, with no proxy between.")
+
+
+async def _waiting_cards(records: Records) -> str:
+    waiting = await records.store.queued("cards")
+    said = f"Cards, edits and replies that Teams does not have yet: {waiting:,}."
+    if waiting > FEW_CARDS or (waiting and (await Channels(records).directory()).choose() is None):
+        raise Doubt(said)
+    return said
 
 
 async def _dead_jobs(records: Records) -> str:

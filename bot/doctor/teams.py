@@ -7,12 +7,17 @@ from bot.doctor.check import Bench, Check, Doubt, Fault
 from bot.settings import TeamsSettings
 from clients.signing_keys import SigningKeys
 from clients.teams import TeamsClient
+from domain.routing import Channel
 from pipelines.channels import Channels
 from store.records import Records
 
 INSTALL = (
     "Upload the zip from `pawl manifest` and add Pawl to a team, or mention it in a channel. If that changes "
     "nothing, check that the Azure Bot's endpoint is https://HOST/api/messages and its Teams channel is on."
+)
+LET_IN = (
+    "Add Pawl to the team again, and to the channel itself if it is private or shared. Check the channel's id, "
+    "its moderation and the tenant's app policies. Waiting cards then go by themselves."
 )
 
 
@@ -68,9 +73,20 @@ async def _keys(bench: Bench, url: str) -> str:
 
 
 async def _default_channel(records: Records, preferred: str | None) -> str:
-    if channel := (await Channels(records).directory()).choose(preferred):
+    directory = await Channels(records).directory()
+    channel = directory.choose(preferred)
+    for lost in directory.lost(preferred, ()):
+        if channel is None:
+            raise Fault(_lost(lost, directory.channels[lost]), LET_IN)
+        raise Doubt(f"{_lost(lost, directory.channels[lost])} Meanwhile cards go to {channel}.", LET_IN)
+    if channel:
         return f"Cards go to {channel} unless a route matches."
     raise Fault("The bot knows no channel, so cards have nowhere to go.")
+
+
+def _lost(name: str, channel: Channel) -> str:
+    since = f" since {channel.lost_at:%Y-%m-%d %H:%M %Z} ({channel.reason})" if channel.lost_at else ""
+    return f"The bot can no longer post in {name}{since}."
 
 
 async def _named_channel(records: Records, channel: str) -> str:
@@ -80,5 +96,5 @@ async def _named_channel(records: Records, channel: str) -> str:
     if known is None:
         raise Doubt(f"The bot has not heard from {channel}.")
     if known.removed:
-        raise Fault(f"The bot can no longer post in {channel}.")
+        raise Fault(_lost(channel, known), LET_IN)
     return f"The bot knows {channel}."

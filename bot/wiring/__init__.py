@@ -56,7 +56,7 @@ async def start_bot(settings: Settings, edges: Edges | None = None) -> AsyncIter
             records=records,
             index=Index(records, KINDS),
             roles=core.roles,
-            channels=Channels(records),
+            channels=Channels(records, core.roles),
             switches=core.switches,
             approvals=core.approvals,
             incidents=wire_incidents(core),
@@ -67,7 +67,7 @@ async def start_bot(settings: Settings, edges: Edges | None = None) -> AsyncIter
         )
 
         jobs = [
-            *wire_delivery(core, pawl, edges),
+            *await wire_delivery(core, pawl, edges),
             *pawl.index.jobs,
             *notice_jobs(records),
             *pawl.approvals.jobs,

@@ -1,6 +1,10 @@
 """Builds what posts to Teams."""
 
+from bot.calls import Calls
+from bot.destinations import Destinations
+from bot.names import Names
 from bot.publisher import Publisher
+from bot.replies import Replies
 from bot.wiring.core import Core, Edges
 from clients.teams import TeamsClient
 from handlers.registry import KINDS
@@ -8,9 +12,16 @@ from handlers.services import Services
 from store.jobs import JobHandler
 
 
-def wire_delivery(core: Core, pawl: Services, edges: Edges) -> list[JobHandler]:
-    teams = core.settings.teams
-    client = TeamsClient(
-        core.session, edges.bot_credential or core.identities.bot(teams), str(teams.tenant_id)
-    )
-    return Publisher(core.records, KINDS, pawl.channels, client, teams.routes, teams.default_channel).jobs
+async def wire_delivery(core: Core, pawl: Services, edges: Edges) -> list[JobHandler]:
+    teams, records = core.settings.teams, core.records
+    credential = edges.bot_credential or core.identities.bot(teams)
+    client = TeamsClient(core.session, credential, str(teams.tenant_id), str(teams.app_id))
+    destinations = Destinations(records, pawl.channels, client, teams.routes, teams.default_channel)
+    calls = Calls(records, core.webhooks, teams.fallback_webhook)
+    await pawl.channels.look_up_names()
+    return [
+        *Publisher(records, KINDS, destinations, client, calls).jobs,
+        *Replies(records, KINDS, destinations, client, calls, core.roles).jobs,
+        *Names(pawl.channels, client).jobs,
+        *calls.jobs,
+    ]

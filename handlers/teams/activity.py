@@ -6,7 +6,7 @@ from pydantic import AliasPath, BaseModel, Field
 
 from domain.base import shorten
 from domain.errors import Refused
-from domain.people import Person
+from domain.people import LONGEST_NAME, Person
 
 
 class Account(BaseModel):
@@ -37,6 +37,9 @@ class Activity(BaseModel):
     selected_channel: str | None = Field(
         None, validation_alias=AliasPath("channelData", "settings", "selectedChannel", "id")
     )
+    event: str | None = Field(None, validation_alias=AliasPath("channelData", "eventType"))
+    event_channel: str | None = Field(None, validation_alias=AliasPath("channelData", "channel", "id"))
+    members_removed: list[Account] | None = Field(None, alias="membersRemoved")
     sender: Account = Field(Account(), alias="from")
     recipient: Account = Account()
     text: str | None = None
@@ -54,4 +57,6 @@ class Activity(BaseModel):
     def person(self) -> Person:
         if not self.sender.object_id:
             raise Refused("Pawl needs your Entra identity, and Teams did not send one.")
-        return Person(id=self.sender.object_id.lower(), name=shorten(self.sender.name or "Someone", 80))
+        return Person(
+            id=self.sender.object_id.lower(), name=shorten(self.sender.name or "Someone", LONGEST_NAME)
+        )

@@ -17,7 +17,7 @@ from handlers.commands.run import run_command
 from handlers.registry import BUTTONS
 from handlers.services import Services
 from handlers.teams.activity import Activity
-from handlers.teams.membership import follow_membership
+from handlers.teams.membership import follow_membership, learn_sender
 from handlers.teams.outbox import address_of, already_answered, answer, message_key
 
 MESSAGE_TYPE = "application/vnd.microsoft.activity.message"
@@ -33,6 +33,7 @@ class Execute(BaseModel):
 
 async def dispatch(pawl: Services, activity: Activity) -> Json | None:
     """Returns the body of the reply, which only an invoke has."""
+    await learn_sender(pawl, activity)
     if activity.type == "invoke":
         return await _invoke(pawl, activity)
     if activity.type != "message":

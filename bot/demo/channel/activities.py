@@ -41,6 +41,13 @@ def installation(channel: str, action: str) -> Json:
     return fields | {"action": action}
 
 
+def channel_membership(channel: str, member: Json, added: bool = True) -> Json:
+    """The `conversationUpdate` of a private or shared channel."""
+    fields, change = place(channel), "Added" if added else "Removed"
+    fields["channelData"]["eventType"] = f"channelMember{change}"
+    return fields | {f"members{change}": [member]}
+
+
 def speech(text: str, tenant: Tenant, *, mention_bot: bool) -> Json:
     """A person's words, unchanged, with an entity for each mention."""
     entities = [

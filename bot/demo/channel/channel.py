@@ -212,8 +212,20 @@ class LocalChannel:
     def interceptor(self, hook: Interceptor | None) -> None:
         self._connector.interceptor = hook
 
-    def fail_next(self, status: int, times: int = 1, retry_after: float | None = None) -> None:
-        self._connector.failures.extend(Refusal(status, retry_after=retry_after) for _ in range(times))
+    def fail_next(
+        self, status: int, times: int = 1, retry_after: float | None = None, code: str = ""
+    ) -> None:
+        self._connector.failures.extend(
+            Refusal(status, code=code, retry_after=retry_after) for _ in range(times)
+        )
+
+    def hang(self, hanging: bool = True) -> None:
+        """Calls get no answer until this is called with False. Those still waiting then get a 504."""
+        (self._connector.answering.clear if hanging else self._connector.answering.set)()
+
+    def admit(self, channel: str, admitted: bool = True) -> None:
+        """Lets the bot into a channel, or shuts it out, without telling it."""
+        self._board.set_bot(channel, admitted)
 
     def delete(self, message_id: str) -> None:
         self._board.delete(self._message(message_id))

@@ -1,5 +1,6 @@
 """The Bot Connector API: what a bot calls to write to Teams, with Teams' refusals."""
 
+import asyncio
 import math
 import secrets
 from collections import deque
@@ -27,6 +28,14 @@ ERRORS = {
     413: ("MessageSizeTooBig", "Message size too large."),
     429: ("Throttled", "Too many requests."),
 }
+MESSAGES = {
+    "BotNotRegistered": "No registration found for this bot.",
+    "BotDisabledByAdmin": "The tenant admin disabled this bot.",
+    "ConversationBlockedByUser": "User blocked the conversation with the bot.",
+    "InvalidBotApiHost": "Invalid bot api host.",
+    "NotEnoughPermissions": "The bot does not have the permissions for this action.",
+}
+"""For the codes that share a status with one of those."""
 
 
 class Refusal(Exception):
@@ -35,7 +44,9 @@ class Refusal(Exception):
     ) -> None:
         usual_code, usual_message = ERRORS.get(status, ("ServiceError", "The service failed."))
         self.status = status
-        self.body = {"error": {"code": code or usual_code, "message": message or usual_message}}
+        self.body = {
+            "error": {"code": code or usual_code, "message": message or MESSAGES.get(code, usual_message)}
+        }
         self.headers = {} if retry_after is None else {"Retry-After": f"{retry_after:g}"}
 
 
@@ -48,6 +59,9 @@ class Connector:
         self.throttled = 0
         self.failures: deque[Refusal] = deque()
         self.interceptor: Interceptor | None = None
+        self.answering = asyncio.Event()
+        """Cleared, it makes every call hang until it is set again."""
+        self.answering.set()
 
     def routes(self) -> list[web.RouteDef]:
         conversation = "/v3/conversations/{conversation}"
@@ -64,6 +78,9 @@ class Connector:
 
     def _guarded(self, handler: Handler) -> Handler:
         async def serve(request: web.Request) -> web.StreamResponse:
+            if not self.answering.is_set():
+                await self.answering.wait()
+                return web.Response(status=504)
             proceed = partial(self._answer, handler, request)
             response = await self.interceptor(request, proceed) if self.interceptor else None
             if response is None:
@@ -147,7 +164,7 @@ class Connector:
         if not self._board.has_bot[channel]:
             raise Refusal(403)
         root = self._board.find(thread)
-        if in_thread and not (root and root.conversation == conversation):
+        if in_thread and not (root and not root.deleted and root.conversation == conversation):
             raise Refusal(404)
         return channel, thread or None
 
