@@ -1,8 +1,9 @@
-"""Turns work away while the workers are too far behind."""
+"""Turns work away while the workers are too far behind. Cards that wait for Teams do not count."""
 
 from datetime import datetime, timedelta
 
 from handlers.api.body import Problem
+from store.jobs import WORK_LANES
 from store.records import Records
 
 COUNT_EVERY = timedelta(seconds=2)
@@ -18,9 +19,9 @@ class Backlog:
 
     async def jobs(self) -> int:
         now = self._records.clock()
-        if self._counted_at is None or now - self._counted_at >= COUNT_EVERY:
+        if self._counted_at is None or abs(now - self._counted_at) >= COUNT_EVERY:
             self._counted_at = now
-            self._jobs = await self._records.store.backlog()
+            self._jobs = await self._records.store.backlog(WORK_LANES)
         return self._jobs
 
     async def admit(self) -> None:

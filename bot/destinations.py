@@ -21,7 +21,7 @@ log = structlog.get_logger()
 
 NO_CHANNEL_SECONDS = 2
 FORBIDDEN_FOR = timedelta(seconds=10)
-"""After this long, a message that its channel forbids may go to the next."""
+"""After this long, a message that is forbidden in one place may go to the next."""
 GONE_AFTER = timedelta(days=1)
 
 

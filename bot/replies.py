@@ -5,16 +5,16 @@ from collections.abc import Iterable
 import structlog
 
 from bot.calls import Calls
-from bot.destinations import NO_CHANNEL_SECONDS, Destinations
+from bot.destinations import FORBIDDEN_FOR, NO_CHANNEL_SECONDS, Destinations
 from cards.elements import Json, message
 from cards.notice import notice_card
-from clients.teams import Missing, Removed, TeamsClient
+from clients.teams import Forbidden, Missing, Removed, TeamsClient
 from domain.people import Person, Roles
 from domain.record import Priority, Record
 from domain.send_budget import NEW, Share, share_for
 from handlers.teams.outbox import ANSWER, Address
 from store.change import CARD, REPLY, Change
-from store.jobs import Job, JobHandler, Later
+from store.jobs import GiveUp, Job, JobHandler, Later
 from store.records import Records
 
 log = structlog.get_logger()
@@ -48,11 +48,17 @@ class Replies:
         activity = message(notice_card(job.args["text"], people))
         urgent = Priority.URGENT in (job.priority, record.card_priority)
         share = share_for(record, Priority.URGENT if urgent else Priority.HIGH)
-        if people:
+        if not people:
+            await self._remark(record, activity, share)
+            return
+        try:
             async with self._calls.by_reply(job, record, people):
                 await self._call(job, record, activity, share)
-        else:
-            await self._remark(record, activity, share)
+        except GiveUp:  # the words may be acceptable without the mentions
+            names = ", ".join(person.name for person in people)
+            plain = notice_card(f"{job.args['text']} Teams refused to mention {names}.")
+            await self._call(job, record, message(plain), share)
+            raise
 
     async def _call(self, job: Job, record: Record, activity: Json, share: Share) -> None:
         """A call that has no thread within reach starts one of its own."""
@@ -61,6 +67,9 @@ class Replies:
                 return
         except Removed:
             pass
+        except Forbidden:
+            if self._records.clock() - job.due < FORBIDDEN_FOR:
+                raise
         await self._destinations.start_thread(job, record, activity, share)
 
     async def _remark(self, record: Record, activity: Json, share: Share) -> None:

@@ -113,7 +113,10 @@ class Directory(Record):
         return not waits and self.address(channel) is not None
 
     def defaults(self, preferred: str | None = None, routes: Sequence[Route] = ()) -> list[str]:
-        """The channels for a card that no route places, best first. A route's channel is no stand-by."""
+        """The channels for a card that no route places, best first.
+
+        A route's channel is among them only if it is where the bot was first installed.
+        """
         heard = {name: one for name, one in self.channels.items() if one.service_url}
         known = sorted(heard, key=lambda name: 0 if heard[name].installed else 1 + heard[name].removed)
         routed = {route.channel for route in routes}

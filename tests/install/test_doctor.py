@@ -2,6 +2,8 @@
 
 import asyncio
 import json
+import sqlite3
+from contextlib import closing
 from dataclasses import replace
 from secrets import token_hex
 
@@ -96,6 +98,26 @@ async def test_cards_need_somewhere_to_go(start, doctor, teams):
     channels = [CHANNEL_ID, gone, "19:new@thread.tacv2", "19%3Anew%40thread.tacv2"]
     found = await doctor(teams={"routes": [{"match": ["*"], "channel": one} for one in channels]})
     assert [found[f"teams.routes.{n}"].status for n in range(4)] == ["ok", "fail", "warn", "fail"]
+
+
+async def test_waiting_cards_are_counted_and_a_lost_channel_says_why(pawl, doctor, teams):
+    teams.admit(CHANNEL_ID, False)
+    for service in ("cart", "search"):
+        await pawl.alert(service, severity=3)
+    await pawl.settle()
+    found = await doctor()
+    says(found["waiting cards"], "warn", "does not have yet: 2.")
+    says(found["channel"], "fail", "BotNotInConversationRoster")
+    await teams.install()
+    await pawl.settle()
+    says((await doctor())["waiting cards"], "ok", "does not have yet: 0.")
+
+
+async def test_a_store_that_can_be_read_but_not_written_fails(pawl, doctor, tmp_path):
+    await pawl.stop()
+    with closing(sqlite3.connect(tmp_path / "pawl.db")) as database:
+        database.execute("CREATE TRIGGER no_room BEFORE INSERT ON rows BEGIN SELECT RAISE(FAIL, 'full'); END")
+    says((await doctor())["store"], "fail", "a disk with room")
 
 
 async def test_a_failed_sign_in_quotes_no_secret(doctor):

@@ -23,10 +23,10 @@ async def test_an_alert_waits_for_a_channel(start, teams):
     assert pawl.card(incident)["channel"] == CHANNEL_ID
 
 
-async def test_routes_pick_the_channel_and_an_unusable_one_falls_to_the_default(start, teams):
+async def test_routes_pick_the_channel_and_one_may_allow_the_default_instead(start, teams):
     routes = [
         {"match": ["pay*"], "channel": PAYMENTS},
-        {"match": ["search"], "channel": "19:gone@thread.tacv2"},
+        {"match": ["search"], "channel": "19:gone@thread.tacv2", "fallback": True},
     ]
     pawl = await start(teams={"routes": routes})
     await teams.install(PAYMENTS)
@@ -52,22 +52,6 @@ async def test_retry_after_pauses_the_whole_channel(pawl, teams):
     assert pawl.sent() == []
     await pawl.settle(12)
     assert (len(pawl.sent()), teams.throttled) == (2, 1)
-
-
-async def test_a_403_stops_the_bot_until_it_is_installed_again(pawl, teams):
-    tries = []
-
-    async def count(request, proceed):
-        tries.append(request.method)
-
-    teams.interceptor = count
-    teams.fail_next(403)
-    incident = await pawl.alert(severity=3)
-    await pawl.settle(20)
-    assert tries == ["POST"]
-    await teams.install()
-    await pawl.settle()
-    assert len(pawl.cards(incident)) == 1
 
 
 async def test_a_deleted_card_is_posted_again_while_the_incident_is_open(pawl, teams):
