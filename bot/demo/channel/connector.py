@@ -127,6 +127,8 @@ class Connector:
     async def _send(self, request: web.Request) -> web.Response:
         activity = await request.json()
         channel, thread = self._locate(request.match_info["conversation"])
+        if thread and (root := self._board.find(thread)) and root.deleted:
+            raise Refusal(404)
         if activity.get("type") == "typing":
             self._admit(channel)
             return web.json_response({}, status=201)
@@ -164,7 +166,7 @@ class Connector:
         if not self._board.has_bot[channel]:
             raise Refusal(403)
         root = self._board.find(thread)
-        if in_thread and not (root and not root.deleted and root.conversation == conversation):
+        if in_thread and not (root and root.conversation == conversation):
             raise Refusal(404)
         return channel, thread or None
 
