@@ -30,7 +30,7 @@ NEW = {
     Priority.URGENT: Share(7, 8, 60, 1800),
     Priority.HIGH: Share(6, 7, 54, 1700),
     Priority.NORMAL: Share(6, 6, 50, 1600),
-    Priority.LOW: Share(5, 5, 30, 1200),
+    Priority.LOW: Share(4, 4, 30, 1200),
 }
 EDIT = Share(5, 5, 42, 1450)
 URGENT_EDIT = Share(7, 8, 57, 1750)

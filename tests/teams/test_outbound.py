@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from bot.demo.channel import CHANNEL_ID
 from bot.demo.channel.limits import RateLimits
 from domain.record import Priority
-from domain.send_budget import EDIT, MARGIN, NEW, SendBudget
+from domain.send_budget import APPROVAL, EDIT, MARGIN, NEW, SendBudget
 from tests.support.clock import MovableClock
 
 PAYMENTS = "19:payments@thread.tacv2"
@@ -94,3 +94,10 @@ def test_hours_of_edits_never_freeze_a_channel_nor_crowd_out_an_urgent_card(cloc
         if second % 600 == 599:
             assert budget.take("c", NEW[Priority.URGENT], second) == 0
     assert max(later - earlier for earlier, later in zip(sent, [*sent[1:], 7200], strict=True)) <= 70
+
+
+def test_a_burst_of_low_severities_leaves_room_at_once_for_a_sev0_and_an_approval(clock):
+    budget = SendBudget(id="t", created_at=clock())
+    while not budget.take("c", NEW[Priority.LOW], 0):
+        pass
+    assert [budget.take("c", share, 0) for share in (NEW[Priority.URGENT], APPROVAL)] == [0, 0]
