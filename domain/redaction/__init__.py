@@ -36,6 +36,7 @@ def hide_secrets(text: str) -> str:
 
 
 redact_secrets = hide_secrets
+"""Another name for `hide_secrets`."""
 
 
 def redact_name(text: str) -> str:

@@ -32,7 +32,8 @@ def _option(hints: str, command: str, option: str) -> Rule:
     return Rule(
         hints,
         rf"""\b(?:{command})\b (?: (?![|;&][ ]) [^\n] ){{0,300}}? [ ] (?:{option}) (?P<quote> \\?["'] )?+
-             (?P<value> (?(quote) (?: (?!(?P=quote)) [^\n] ){{1,256}}+ | (?!-) (?: (?!\\[n"]) [^\s"'`] )++ ) )""",
+             (?P<value> (?(quote) (?: (?!(?P=quote)) [^\n] ){{1,256}}+
+                                 | (?!-) (?: (?!\\[n"]) [^\s"'`] )++ ) )""",
         _is_filled,
     )
 
@@ -41,7 +42,8 @@ _ADDRESSES = (
     Rule(
         "://",
         r"""://[^\s/:\"\[]{0,128}+: (?! \d{2,5}[/?#,;] )
-            (?P<value> [^\s\"@]{0,256}+ (?: @ [^\s\"@?=,;]{0,64}+ (?<!/) (?=@(?!sha256:)) ){0,4}+ ) @(?!sha256:)""",
+            (?P<value> [^\s\"@]{0,256}+ (?: @ [^\s\"@?=,;]{0,64}+ (?<!/) (?=@(?!sha256:)) ){0,4}+ )
+            @(?!sha256:)""",
         _is_filled,
     ),
     Rule("://", r"://(?P<value> [\w-]{20,256}+ ) @", lambda match: looks_random(match["value"])),
@@ -49,7 +51,8 @@ _ADDRESSES = (
         ":",
         rf"""{START} (?<![/:]) (?!mailto:|sips?:) [\w.-]{{1,64}}+ : (?!//)
              (?P<value> [^\s\"@:]{{1,128}}+ (?: @[^\s\"@:(/,]{{1,64}}+ (?=@) )?+ ) @(?!sha\d+:)
-             (?= (?P<server> (?:tcp|unix)?\( | [\w.-]{{1,200}}+ :\d{{2,5}}\b | \d+\.\d+\.\d+\.\d ) | [a-z] )""",
+             (?= (?P<server> (?:tcp|unix)?\( | [\w.-]{{1,200}}+ :\d{{2,5}}\b | \d+\.\d+\.\d+\.\d )
+               | [a-z] )""",
         _is_login,
     ),
     Rule(
@@ -85,7 +88,8 @@ _HEADERS = (
     ),
     Rule(
         "cookie",
-        rf"""(?i) cookies? \\?["']? [ ]?[:= ][ ]? \[? \\?["']? (?P<value> {_COOKIE} (?: ;[ ]? {_COOKIE} )*+ )""",
+        rf"""(?i) cookies? \\?["']? [ ]?[:= ][ ]? \[? \\?["']?
+             (?P<value> {_COOKIE} (?: ;[ ]? {_COOKIE} )*+ )""",
     ),
     Rule(
         "identified",
@@ -103,19 +107,37 @@ _COMMANDS = (
     _option("sshpass", "sshpass", "(?<=sshpass[ ]) -p[ ]?"),
     _option(
         "login mongo",
-        r"(?:docker|podman|az|acr|oc|cf|registry)[ ]login | mongo(?:sh|dump|restore|export|import)?(?=[ ]-|[ ]mongodb)",
+        r"""(?:docker|podman|az|acr|oc|cf|registry)[ ]login
+            | mongo(?:sh|dump|restore|export|import)?(?=[ ]-|[ ]mongodb)""",
         "-p[ =]",
+    ),
+    _option("smbclient rpcclient", "smbclient | rpcclient", r"(?:-U[ ]?|--user=) [^\s%]{1,128}+ %"),
+    _option("rabbitmqctl", "rabbitmqctl", r"(?:add_user|change_password|authenticate_user) [ ]\S{1,128}+[ ]"),
+    _option("snmp", "snmp(?:bulk)?(?:walk|get|set)", "-[cAX][ ]"),
+    Rule(
+        "--password-stdin",
+        r"""\becho[ ] (?:-n[ ])? ["']? (?P<value> [^\s"'|]{1,4096}+ ) ["']? [ ]?\|
+            (?= [^\n|]{0,200}? --password-stdin )""",
+        _is_filled,
     ),
     _option("redis-cli", "redis-cli", "-a[ ]"),
     _option("sqlcmd bcp mosquitto_", "sqlcmd | bcp | mosquitto_[ps]ub", "-P[ ]?"),
     _option("ldap", "ldap(?:search|add|modify|delete|whoami)", "-w[ ]"),
     _option("securestring", "ConvertTo-SecureString", r"(?=\\?[\"']) | (?<=SecureString[ ])(?!\$)"),
 )
-_ELSEWHERE = (*_WEBHOOKS, *_HEADERS, *_COMMANDS)
-_HINTS = re.compile("|".join(re.escape(hint) for rule in _ELSEWHERE for hint in rule.hints))
+_ELSEWHERE = (*_WEBHOOKS, *_HEADERS)
+
+
+def _any_hint(rules: tuple[Rule, ...]) -> re.Pattern[str]:
+    return re.compile("|".join(re.escape(hint) for rule in rules for hint in rule.hints))
+
+
+_HINTS, _COMMAND_HINTS = _any_hint(_ELSEWHERE), _any_hint(_COMMANDS)
 
 
 def hide_credentials(text: str, lowered: str) -> str:
     if _HINTS.search(lowered):
         text = apply_hinted(_ELSEWHERE, text, lowered)
+    if " " in text and _COMMAND_HINTS.search(lowered):
+        text = apply_hinted(_COMMANDS, text, lowered)
     return apply_hinted(_ADDRESSES, text, lowered) if "@" in text else text

@@ -55,7 +55,7 @@ def _as_assigned(level: Marks, name: Match, value: str, found: Match) -> bool:
     if level is Marks.MAYBE:
         in_address = word == "key" and before(name, 1) in ("?", "&") and not is_name(value)
         return in_address or looks_random(value) or bool(found["scheme"] and not is_name(value))
-    if word in ("pass", "sig") and (value.isdigit() or value.startswith("SIG")):
+    if word in ("pass", "sig") and (value.isdigit() or value.startswith(("SIG", "Test", "test_"))):
         return level is Marks.KEY and len(value) > 3 and value.isdigit()
     if "quote" in found.re.groupindex or found["sign"] != ":":
         return level is Marks.PASSWORD or not is_error_word(value)
@@ -67,7 +67,7 @@ def _as_assigned(level: Marks, name: Match, value: str, found: Match) -> bool:
         return False
     lead, rest = before(name), found.string[found.start("value") + len(value) : found.end() + 24]
     is_scheme = word.endswith("authorization") and value.isalpha() and rest.startswith(f" {SECRET}")
-    is_wrapped_error = rest.startswith(": ") and value.islower() and len(value) < 12
+    is_wrapped_error = rest.startswith(": ") and (is_name(value) or (value.islower() and len(value) < 12))
     is_arn = word == "secret" and re.search(r":\d{12}:$", lead)
     if is_error_word(value) or is_scheme or is_arn or (is_wrapped_error and level is Marks.KEY):
         return False
@@ -93,15 +93,22 @@ def _as_argument(level: Marks, name: Match, value: str, found: Match) -> bool:
     return looks_random(value) or (level > Marks.MAYBE and looks_like_password(value))
 
 
+def _as_login(level: Marks, name: Match, value: str, found: Match) -> bool:
+    """The second of a pair, whose first is the user."""
+    return name[0].lower().endswith(("auth", "credential", "credentials")) and not is_error_word(value)
+
+
 def _as_prose(level: Marks, name: Match, value: str, found: Match) -> bool:
     """In a sentence, only the value's own shape tells it from the next word."""
     if before(name, 1) == "/" or "://" in value or re.match(r"[\w.-]+[=:]|[\[(]", value.rstrip("=")):
         return False
     if level is Marks.PASSWORD:
-        is_setting = name[0].lower() == "requirepass" or before(name).endswith("ENV ")
+        is_setting = name[0].lower() in ("requirepass", "bindpw", "rootpw") or before(name).endswith("ENV ")
         quoted = "quote" in found.re.groupindex and not is_error_word(value)
         stated = found["verb"] and re.search(r"[a-z].*\d", value) and not is_error_code(value)
         return bool(is_setting or quoted or stated or looks_like_password(value))
+    if name[0] == "AUTH":
+        return looks_like_password(value) and not value.isupper()
     if level is Marks.MAYBE:
         return (
             name[0].lower() == "key"
@@ -115,18 +122,22 @@ def _form(joint: str, judge: _Judge, *values: str) -> list[tuple[re.Pattern[str]
     return [(re.compile(joint + value, re.VERBOSE), judge) for value in values or (_QUOTED, _BARE)]
 
 
-_ELEMENT = r"\s{0,80}+ (?: <!\[CDATA\[ )?+ (?P<value> (?: (?!\]\]>) [^<\r\n] )++ ) (?= \]\]> | \s{0,80}+ </ | (?<=\S{99})\Z )"
+_ELEMENT = r"""
+    \s{0,80}+ (?: <!\[CDATA\[ )?+ (?P<value> (?: (?!\]\]>) [^<\r\n] )++ )
+    (?= \]\]> | \s{0,80}+ </ | (?<=\S{99})\Z )"""
 # What may follow a name. For each joint, the first kind of value that matches decides.
 _FORMS = (
     # {"name": "DB_PASSWORD", "value": …}, key="ApiKey" value=…, "adminPassword": {"value": …}
     _form(
-        rf"""{_QUOTE}? (?: [\s,;] | \\n | :[ ]?\{{ ){{1,60}}+ (?:--)? {_QUOTE}? (?:Parameter)?[Vv]alue {_QUOTE}?
+        rf"""{_QUOTE}? (?: [\s,;] | \\n | :[ ]?\{{ ){{1,60}}+ (?:--)?
+             {_QUOTE}? (?:Parameter)?[Vv]alue {_QUOTE}?
              (?: {_GAP} [:=] {_GAP} | (?<=--value)[ ] ) (?! \w+: )""",
         _as_setting,
     ),
     # <password>…</password>, <entry key="password">…</entry>, <name>password</name><value>…</value>
     _form(
-        r"""(?: </\w{1,20}>\s{0,80}+<(?:value|string) | ["']? (?: [ ][\w:]{1,30}+="[^"<>]{0,80}+" ){0,4}+ ) >""",
+        r"""(?: </\w{1,20}>\s{0,80}+<(?:value|string)
+              | ["']? (?: [ ][\w:]{1,30}+="[^"<>]{0,80}+" ){0,4}+ ) >""",
         _as_setting,
         _ELEMENT,
     ),
@@ -136,9 +147,16 @@ _FORMS = (
         _as_setting,
         r"(?P<value> \S++ (?: \r?\n (?P=indent) [^\s:]++ (?=\r?\n|$) )*+ )",
     ),
+    # The same, once an alert's text has been put on one line.
+    _form(r":[ ][|>][+-]?[ ]", _as_setting, _BARE),
+    # auth=("user", "…"), NetworkCredential("user", "…")
+    _form(rf"(?: [ ]?=[ ]? )? \( {_QUOTE} [\w.@-]{{1,64}}+ {_QUOTE} ,[ ]?", _as_login, _QUOTED),
+    # | name | … |
+    _form(r"[ ]{1,40}+ \| [ ]{1,40}+", _as_argument, r"(?P<value> [^\s|]++ )"),
     # name=…, "name": …, ["name"] = …, name => …, name:[…], **name**: …
     _form(
-        rf"""{_QUOTE}? (?: \] | \*\* )? {_GAP} (?P<sign> => | := | -> (?=[ ]) | =(?![=~]) | :(?!:|//) | %3[Dd] )
+        rf"""{_QUOTE}? (?: \] | \*\* )? {_GAP}
+             (?P<sign> => | := | -> (?=[ ]) | =(?![=~]) | :(?!:|//) | %3[Dd] )
              (?: \*\*(?=[ ]) )? (?P<gap> (?<!\S=) {_GAP} | [ ] (?! [\w.-]{{1,60}}+ = [^=\s] ) | )
              (?: (?: \[\]string\{{ | \[ ) (?!redacted\]) )?+""",
         _as_assigned,
@@ -147,14 +165,16 @@ _FORMS = (
     _form(rf"(?: {_QUOTE} ,[ ]? | \( )", _as_argument, _QUOTED),
     # "the password for sa is …", "with password '…'", "requirepass …"
     _form(
-        r"""(?P<verb> (?: [ ](?:for|of|on)(?:[ ][\w.@-]{1,40}+){1,3}? )?
-                      (?: (?:[ ](?:is|was|now|has|been|changed|set|reset|rotated|updated|to|provided)\b){1,4}+ :? | : ) )?
+        r"""(?P<verb> (?P<owner> [ ](?:for|of|on)(?:[ ][\w.@-]{1,40}+){1,3}? )?
+                      (?: (?: [ ] (?:is|was|now|has|been|changed|set|reset|rotated|updated|to|provided) \b
+                          ){1,4}+ :? | (?(owner) : | (?!) ) ) )?
             [ \t]{1,8}+""",
         _as_prose,
     ),
 )
 _VALUE_FIRST = re.compile(
-    rf"""(?i: value ) {_QUOTE}? [ ]?[:=][ ]? (?P<quote> {_QUOTE} ) (?P<value> (?: (?!(?P=quote)) . ){{1,200}}+ )
+    rf"""(?i: value ) {_QUOTE}? [ ]?[:=][ ]? (?P<quote> {_QUOTE} )
+         (?P<value> (?: (?!(?P=quote)) . ){{1,200}}+ )
          (?P=quote) [,\s]{{1,40}}+ {_QUOTE}? (?i: name | key ) {_QUOTE}? [ ]?[:=][ ]? {_QUOTE} $""",
     re.VERBOSE,
 )

@@ -7,7 +7,7 @@ from domain.redaction.rule import START, Match, Rule, apply_hinted, before
 
 _NO_MAILBOX = re.compile(
     r"""(?xi) (?:git|rabbit)@.* | .*@v?\d+\.\d.* | .* \.
-    (?: service | socket | timer | target | mount | automount | slice | scope | path | device | swap  # systemd
+    (?: service | socket | timer | target | mount | automount | slice | scope | path | device | swap
       | png | jpe?g | svg | webp | gif | js | css | json | ya?ml | conf | log | tgz | gz | jar
       | svc | cluster\.local | internal | gserviceaccount\.com | database\.(?:azure\.com|windows\.net) )"""
 )
@@ -73,7 +73,8 @@ def _is_no_version(match: Match) -> bool:
 _EMAIL = Rule(
     "",
     rf"""{START} (?<!\+) (?<!\]@)
-         (?P<value> [\w.+-]++ (?:@|%40) (?: [\w-]{{1,63}}+\. ){{1,8}} [^\W\d_]{{2,24}}+ ) (?! \w | [.-][\w.-]{1, 63}+:\d )""",
+         (?P<value> [\w.+-]++ (?:@|%40) (?: [\w-]{{1,63}}+\. ){{1,8}} [^\W\d_]{{2,24}}+ )
+         (?! \w | [.-][\w.-]{{1,63}}+:\d )""",
     _is_mailbox,
     "[email]",
 )

@@ -14,15 +14,17 @@ _PRIVATE_KEY = Rule(
 )
 
 # Each alternative in these three begins with a plain character, which lets the search skip ahead.
-_PREFIXES = r"""gh[pousr]_ | github_pat_ | gl(?:pat|rt|dt|ptt|cbt)- | glsa_ | glc_ | xox[abcdeprs][-.] | xapp-\d
+_PREFIXES = r"""
+    gh[pousr]_ | github_pat_ | gl(?:pat|rt|dt|ptt|cbt)- | glsa_ | glc_ | xox[abcdeprs][-.] | xapp-\d
     | AIza | GOCSPX- | ya29\. | dckr_pat_ | shp(?:at|ss|ca|pa)_ | whsec_ | do[por]_v1_ | pypi-AgE
     | hv[sbr]\.(?=\w{0,20}[A-Z\d]) | ATATT | ATBB | NRAK- | PMAK- | sq0(?:atp|csp)- | lin_api_ | sntry[su]_
     | AGE-SECRET-KEY- | dp\.(?:pt|st|sa)\. | xkeysib- | sq[uap]_(?=[\da-f]{40}) | dt0c01\.
     | LS0tLS1CRUdJTi(?=BSU0Eg|BQUklW|BFQyBQ|BPUEVO)  # base64 of a private key
 """
 _PREFIXES_OF_NAMES_TOO = "sk- | hf_ | npm_ | gsk_ | xai- | pplx- | r8_ | pul- | sbp_ | ntn_ | nvapi- | tskey-"
-_SIGNS_OF_THE_REST = r"""eyJ | k_(?:live|test|prod) | A[KS]IA | SG\. | dapi | SK[\da-f] | -us\d | \.atlasv1 | oy2 | :AA
-    | Q~ | JQQJ | == | \+A | Az[CFS] | \$[2a56y]"""
+_SIGNS_OF_THE_REST = r"""
+    eyJ | k_(?:live|test|prod) | A[KS]IA | SG\. | dapi | SK[\da-f] | -us\d | \.atlasv1 | oy2
+    | :AA | Q~ | JQQJ | == | \+A | Az[CFS] | \$[2a56y]"""
 _MAY_HOLD_ONE = re.compile(f"{_PREFIXES} | {_PREFIXES_OF_NAMES_TOO} | {_SIGNS_OF_THE_REST}", re.VERBOSE)
 _SHORTEST = 18
 
@@ -42,12 +44,12 @@ _TOKEN = Rule(
         | (?<![_-]) (?:{_PREFIXES_OF_NAMES_TOO}) (?P<body> [\w-]{{20,}}+ )
         | [sr]k_(?:live|test|prod)_[A-Za-z\d]{{10,}}+ | A[KS]IA[A-Z\d]{{16}}\b     # Stripe, AWS
         | SG\.[\w-]{{16,32}}+\.[\w-]{{16,}}+                                       # SendGrid
-        | (?:dapi|SK)[\da-f]{{32}}\b | [\da-f]{{32}}-us\d\d?\b                     # Databricks, Twilio, Mailchimp
+        | (?:dapi|SK)[\da-f]{{32}}\b | [\da-f]{{32}}-us\d\d?\b             # Databricks, Twilio, Mailchimp
         | [A-Za-z\d]{{14}}\.atlasv1\.[\w=-]{{40,}}+ | oy2[a-z\d]{{43}}\b           # Terraform, NuGet
         | (?:bot)?\d{{8,10}}:AA[\w-]{{30,}}+                                       # Telegram
         | [\w~.-]{{3}}\dQ~[\w~.-]{{30,}}+                                          # an Entra client secret
         | [A-Za-z\d]{{52}}JQQJ[A-Za-z\d]{{20,}}+                                   # an Azure service key
-        | (?<![+/]) (?: (?<!sha512[-:]) [A-Za-z\d+/]{{86}}==                       # Storage, Service Bus and the like
+        | (?<![+/]) (?: (?<!sha512[-:]) [A-Za-z\d+/]{{86}}==                       # Storage, Service Bus
             | [\w+/-]{{33,44}} (?: \+A(?:Sb|Eh|Rm|CR) | Az(?:Ca|Fu|Se) ) [\w+/-]{{5,6}} ={{0,2}} (?![\w+/]) )
         | \$(?: 2[aby] | argon2(?:id|i|d) | apr1 | [56y] )\$ [\w./+$=,]{{20,}}+    # a password's hash
     )""",
@@ -60,4 +62,7 @@ def hide_private_keys(text: str, lowered: str) -> str:
 
 
 def hide_tokens(text: str, lowered: str) -> str:
-    return _TOKEN.apply(text) if len(text) >= _SHORTEST and _MAY_HOLD_ONE.search(text) else text
+    for word in text.split():
+        if len(word) >= _SHORTEST and _MAY_HOLD_ONE.search(word):
+            return _TOKEN.apply(text)
+    return text

@@ -25,7 +25,7 @@ KEYWORDS = "pass|pw|psw|psk|secret|token|key|cred|auth|sig|sess|salt|pepper|jwt|
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _PASSWORD = re.compile(
-    r".*(?:password|passwd|passphrase|passcode|pwd)|(?:db|require|store|key|ssh|user)pass|psw"
+    r".*(?:password|passwd|passphrase|passcode|pwd)|(?:db|require|store|key|ssh|user)pass|psw|(?:bind|root)pw"
 )
 _KEY = re.compile(r".*(?:secret|token)|credentials?|creds|authorization|masterauth|sig|psk|jwt|cvv|cvc")
 _MAYBE = re.compile(r"auth|signature|salt|pepper|(?:api)?keys|tokens|secrets|passwords|.*sess(?:ion)?(?:id)?")
@@ -35,10 +35,11 @@ _SECRET_KEYS = _words(
     service hmac jwt sas ssh integration webhook consumer deploy crypto aes openai write session"""
 )
 _PLAIN_KEYS = _words(
-    """partition row cache sort foreign public pub idempotency routing hash range shard object blob s
+    """partition row cache sort foreign public pub idempotency hash range shard object blob s
     dedup group lock map label topology annotation index unique message record issue project alert
     incident registry lookup cluster redis correlation metric tag config translation host site"""
 )
+_OFTEN_NAMES = ("routing key", "external secret", "sealed secret", "pull secret")
 _PLAIN_TOKENS = _words("key cancellation continuation page next max min per unexpected lease fencing sync")
 _PLAIN_PASSES = _words("first second last next render compiler gc tests test proxy fastcgi uwsgi by")
 # After the word that marks a secret, these still name the secret itself ...
@@ -70,6 +71,8 @@ def _word_marks(words: list[str], place: int, name: str) -> Marks:
     is_variable = name.isupper() and "_" in name
     if _PASSWORD.fullmatch(word) or (word in ("pass", "pw") and previous and previous not in _PLAIN_PASSES):
         found = Marks.PASSWORD
+    elif f"{previous} {word}" in _OFTEN_NAMES:
+        found = Marks.MAYBE
     elif word.endswith("key"):
         kind = word.removesuffix("key") or previous
         if kind in _PLAIN_KEYS or not (word == "key" or kind in _SECRET_KEYS or kind.endswith("api")):

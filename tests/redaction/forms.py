@@ -9,13 +9,13 @@ PASSWORDS = ["hunter2", "S3cr3t!x9", "Tr0ub4dor-and_3"]
 KEYS = [KEY, HEX, "q7Lx" + "P2vN8/rT4k+Wz9Hs3Jd6Fb1Mc5Gy0A=="]
 _SAMPLES = {"P": PASSWORDS, "K": KEYS, "X": PASSWORDS + KEYS}
 
+_PREFIXES = """
+    ghp_ ghs_ github_pat_ glpat- glsa_ xoxb-12-34- xapp-1- AIza GOCSPX- ya29. dckr_pat_ shpat_ whsec_
+    dop_v1_ pypi-AgE hvs. ATATT NRAK- PMAK- lin_api_ sntrys_ AGE-SECRET-KEY- dp.pt. sk_live_ rk_test_
+    sk- sk-proj- sk-ant-api03- hf_ npm_ gsk_ tskey-auth- abc8Q~ 123456789:AA $2b$12$
+"""
 TOKENS = [
-    *(
-        prefix + KEY
-        for prefix in """ghp_ ghs_ github_pat_ glpat- glsa_ xoxb-12-34- xapp-1- AIza GOCSPX- ya29. dckr_pat_ shpat_
-        whsec_ dop_v1_ pypi-AgE hvs. ATATT NRAK- PMAK- lin_api_ sntrys_ AGE-SECRET-KEY- dp.pt. sk_live_ rk_test_
-        sk- sk-proj- sk-ant-api03- hf_ npm_ gsk_ tskey-auth- abc8Q~ 123456789:AA $2b$12$""".split()  # noqa: SIM905
-    ),
+    *(prefix + KEY for prefix in _PREFIXES.split()),
     "sk-" + HEX,
     "dapi" + HEX,
     HEX + "-us12",

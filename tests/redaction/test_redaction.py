@@ -4,10 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from domain.redaction import redact
+from domain.redaction import hide_secrets, redact, redact_name, redact_secrets
+from handlers.alerts.fields import clean
+from tests.redaction import forms
 
 # Made up, and joined here so that no scanner takes them for real ones.
-KEY = "Zm9v" + "YmFy1" * 7
+KEY = forms.KEY
 JWT = ".".join(["eyJ" + "hbGciOiJub25lIn0", "eyJ" + "zdWIiOiIxIn0", "c2ln"])
 PEM = "-----{} RSA PRIVATE KEY-----"
 
@@ -66,9 +68,11 @@ READABLE = [
     "https://shop.example.com:8443/orders?page=2&code=404",
     "if password == expected",
 ]
+FILLED = [pair for form in forms.HIDDEN for pair in forms.filled(form)]
 FRAGMENTS = st.sampled_from(
-    [text for text, _ in HIDDEN]
+    [text for text, _ in HIDDEN + FILLED]
     + READABLE
+    + forms.KEPT
     + ["password", "token", "Bearer ", "[redacted]", "a@b.co", "://", "4111", "+1", *"=:\"'\\@ .-;{}\n1a"]
 )
 
@@ -78,14 +82,38 @@ def test_hides_the_value_and_keeps_its_surroundings(text, expected):
     assert redact(text) == expected
 
 
-@pytest.mark.parametrize("text", READABLE)
+@pytest.mark.parametrize("form", forms.HIDDEN)
+def test_hides_a_secret_in_each_form_and_nothing_else(form):
+    for text, expected in forms.filled(form):
+        assert redact(text) == redact_secrets(text) == expected
+        assert clean(text, 1000) == " ".join(expected.split())
+
+
+@pytest.mark.parametrize("text", READABLE + forms.KEPT)
 def test_leaves_what_an_engineer_needs(text):
-    assert redact(text) == text
+    assert redact(text) == redact_name(text) == text
+
+
+@given(st.lists(st.sampled_from(FILLED + [(text, text) for text in forms.KEPT]), max_size=6))
+def test_a_form_is_treated_the_same_among_other_lines(lines):
+    assert redact("\n".join(text for text, _ in lines)) == "\n".join(expected for _, expected in lines)
+
+
+@given(st.sampled_from(FILLED), st.integers(0, 3000))
+def test_a_secret_is_found_anywhere_in_a_long_text(pair, words):
+    head, tail = "word " * words + "\n", "\nword" * (3000 - words)
+    assert redact(head + pair[0] + tail) == head + pair[1] + tail
+
+
+@given(st.sampled_from(["token={}", '"password": "{}"', "<secret>{}</secret>"]), st.integers(1, 500))
+def test_a_long_secret_goes_whole(form, repeats):
+    assert redact(form.format(KEY * repeats)) == form.format("[redacted]")
 
 
 @given(st.lists(FRAGMENTS | st.text(max_size=4), max_size=8).map("".join))
 def test_redacting_twice_changes_nothing(text):
-    assert redact(redact(text)) == redact(text)
+    for hide in (redact, hide_secrets):
+        assert hide(hide(text)) == hide(text)
 
 
 @given(st.lists(st.sampled_from(HIDDEN[:24] + [(text, text) for text in READABLE]), max_size=6))
