@@ -40,7 +40,7 @@ def _draw(incident: Incident, detail: int) -> Json:
         incident.commanders[: 5 * detail + 5] if any(one.status == "called" for one in incident.live) else []
     )
     # With none of its alerts firing, what a person keeps open is not what the last alert described.
-    described = alert and (incident.lead or incident.resolved_at or incident.listed)
+    described = incident.resolved_at or any(one.id == incident.lead for one in incident.live)
     return card(
         [
             incident_banner(incident),
@@ -65,7 +65,7 @@ def _draw(incident: Incident, detail: int) -> Json:
             folded(
                 "details",
                 fact("Grouped by", incident.group),
-                *(_alert_facts(incident) if detail else []),
+                *(_alert_facts(incident) if detail and described else []),
                 heading("Queries behind the evidence") if queries else None,
                 *queries,
             ),

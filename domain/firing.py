@@ -117,7 +117,7 @@ def former_firings(
 
 
 def by_rule(firings: Iterable[Firing]) -> list[Firing]:
-    """The senders' alerts, whatever their status, rule by rule: worst first, and then newest first."""
+    """The senders' alerts, whatever their status, rule by rule, newest first."""
     rules: dict[object, Firing] = {}
     for one in firings:
         if one.by != "sender":
@@ -126,5 +126,4 @@ def by_rule(firings: Iterable[Firing]) -> list[Firing]:
             both = {"count": first.count + one.count, "alerts": one.alerts | first.alerts}
             one = first.model_copy(update=both)
         rules[key] = one
-    newest_first = reversed(rules.values())
-    return sorted(newest_first, key=lambda one: one.severity)
+    return list(reversed(rules.values()))

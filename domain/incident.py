@@ -8,7 +8,17 @@ from pydantic import model_validator
 
 from domain.alert import Alert, place_of
 from domain.base import Value
-from domain.firing import URGENT, Acknowledgement, Call, Firing, RuleCount, Status, by_rule, former_firings
+from domain.firing import (
+    URGENT,
+    Acknowledgement,
+    Call,
+    Firing,
+    RuleCount,
+    Status,
+    by_rule,
+    former_firing,
+    former_firings,
+)
 from domain.investigation import Hypothesis, Investigation
 from domain.label import Label, first_was_right
 from domain.people import Person
@@ -154,6 +164,7 @@ class Incident(Record):
                 by=self.acknowledged_by, at=self.acknowledged_at, severity=self.severity
             )
         self.firings = former_firings(self.rules, self.severity, status, self.resolved_at)
+        self.lead = former_firing(self.alert.rule) if self.alert else None
         if not self.resolved_at and (self.declared_by or not self.firings):
             self.stand("declaration" if self.declared_by else "reopening").status = status
         return self
@@ -169,7 +180,9 @@ class Incident(Record):
 
     @property
     def listed(self) -> list[Firing]:
-        return by_rule(self.live)
+        """Worst first. Among equals the card's lead comes first, and then the newest."""
+        lead = self.alert.key if self.alert else None
+        return sorted(by_rule(self.live), key=lambda one: (one.severity, lead not in one.alerts))
 
     @property
     def place(self) -> dict[str, str]:

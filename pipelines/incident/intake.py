@@ -105,7 +105,7 @@ class Intake:
 
         async def rename(change: Change[Incident]) -> None:
             if member := await change.get(member_row(former), Member):
-                member.alert.key = alert.key
+                member.alert.key, member.alert.former_key = alert.key, former
                 change.put(member_row(alert.key), member)
                 change.delete(member_row(former))
 

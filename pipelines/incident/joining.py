@@ -27,7 +27,7 @@ class Joining:
         self._attention = attention
 
     async def apply(self, change: Change[Incident], alert: Alert) -> bool:
-        """False, with nothing changed, if the alert belongs in another incident."""
+        """False if the alert belongs in another incident."""
         if change.record.merged_into:
             return False
         member = await change.get(member_row(alert.key), Member)
@@ -81,7 +81,7 @@ class Joining:
         incident, news = change.record, None
         if incident.resolved_at:
             if change.now - incident.resolved_at >= self._flap_window:
-                return False
+                return await _leaves(change, member)
             incident.reopen(change.now)
             incident.flaps += 1
             change.event("flapping", "Fired again soon after it was resolved.")
@@ -103,7 +103,7 @@ class Joining:
         if incident.resolved_at is None:
             return await self._fire(change, alert, member.rule, member, None)
         if await self._groups.open_incident(incident.group_key or incident.group):
-            return False
+            return await _leaves(change, member)
         incident.reopen(change.now)
         change.event("reopened", f"Reopened: {news}")
         return await self._fire(change, alert, member.rule, member, f"Reopened: {news}")
@@ -130,6 +130,15 @@ class Joining:
         if (like := members.join_like(change, firing)) is not firing:
             member.firing = like.id
             change.put(row, member)
+
+
+async def _leaves(change: Change[Incident], member: Member | None) -> bool:
+    """Stops counting an alert that was resolved by hand, and now goes on in a later incident."""
+    if member:
+        await members.stop(change, member)
+        change.delete(member_row(member.alert.key))
+        change.event("alert-moved", f"Goes on in a later incident: {_named(member.alert)}")
+    return False
 
 
 def _named(alert: Alert) -> str:

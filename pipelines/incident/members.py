@@ -74,7 +74,7 @@ async def stop(change: Change[Incident], member: Member) -> None:
     incident, key = change.record, member.alert.key
     incident.firing_count -= 1
     incident.rules[member.rule].firing -= 1
-    if incident.alert and incident.alert.key == key:
+    if incident.alert and incident.alert.key in (key, member.alert.former_key):
         incident.lead = None
     if (firing := firing_of(incident, member)) is None:
         return
