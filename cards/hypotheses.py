@@ -1,5 +1,8 @@
 """An incident's investigation: progress, hypotheses with their verdicts and labels, and queries."""
 
+from collections.abc import Sequence
+from functools import lru_cache
+
 from cards.elements import (
     Json,
     When,
@@ -19,7 +22,7 @@ from cards.query import query_section
 from cards.revert import blame_lines, revert_button, revert_status
 from domain.base import shorten
 from domain.incident import Incident
-from domain.investigation import RULES, Hypothesis, Investigation, PastIncident
+from domain.investigation import RULES, Hypothesis, Investigation, PastIncident, QueryRun, unpack_queries
 from domain.label import Label
 from domain.text import counted
 
@@ -150,8 +153,20 @@ def wrong_button(incident: Incident) -> Json | None:
     return form("Mark hypothesis wrong", inputs, choices)
 
 
-def evidence_queries(incident: Incident, detail: int) -> list[Json | None]:
-    queries = incident.investigation.brief_queries() if incident.investigation else []
-    if queries and detail == 0:
+def evidence_queries(incident: Incident, detail: int) -> Sequence[Json | None]:
+    found = incident.investigation
+    if not (found and (found.shelf or found.queries)):
+        return []
+    if detail == 0:
         return [aside(f"The queries do not fit this card. GET /v1/incidents/{incident.id} has them.")]
+    return _finished_queries(found.shelf.brief, detail) if found.shelf else _queries(found.queries, detail)
+
+
+@lru_cache(maxsize=128)
+def _finished_queries(brief: str, detail: int) -> Sequence[Json | None]:
+    """They are most of a card, and the same at every click and alert."""
+    return _queries(unpack_queries(brief), detail)
+
+
+def _queries(queries: list[QueryRun], detail: int) -> Sequence[Json | None]:
     return [query_section(query, rows=detail - 1, with_text=False) for query in queries]

@@ -41,7 +41,7 @@ QUERY_RUNS = TypeAdapter(list[QueryRun])
 
 
 class Shelf(Value):
-    """Evidence queries, put away. They would be most of a record that every alert parses and writes."""
+    """Stores finished evidence queries compressed, to keep an investigation's row small."""
 
     whole: str
     """A reference to them, as they are stored apart from the record."""
@@ -55,6 +55,10 @@ class Shelf(Value):
             for run in runs
         ]
         return cls(whole=whole, brief=b64encode(zlib.compress(QUERY_RUNS.dump_json(brief))).decode())
+
+
+def unpack_queries(brief: str) -> list[QueryRun]:
+    return QUERY_RUNS.validate_json(zlib.decompress(b64decode(brief)))
 
 
 class Hypothesis(Value):
@@ -143,9 +147,7 @@ class Investigation(Value):
 
     def brief_queries(self) -> list[QueryRun]:
         """The evidence queries, perhaps without their text and with only their first rows."""
-        if self.shelf is None:
-            return self.queries
-        return QUERY_RUNS.validate_json(zlib.decompress(b64decode(self.shelf.brief)))
+        return unpack_queries(self.shelf.brief) if self.shelf else self.queries
 
     @property
     def finished(self) -> bool:
