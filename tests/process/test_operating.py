@@ -141,11 +141,13 @@ async def test_a_backlog_past_its_limit_gets_503_but_clicks_go_through(start, cl
 async def test_retention_deletes_only_what_has_long_been_closed(start, either_store, clock, days):
     pawl = await start(store=either_store | {"retention_days": days})
     first = {"alert_id": "a", "severity": 3, "fired_at": clock()}
-    closed = await pawl.alert("a", resolved_at=clock(), **first)
+    closed = await pawl.alert("a", **first)
+    await pawl.alert("a", resolved_at=clock(), **first)
     still_open = await pawl.alert("b", severity=3)
     await pawl.settle()
     await pawl.skip(days=5)
-    recent = await pawl.alert("c", severity=3, resolved_at=clock())
+    recent = await pawl.alert("c", severity=3, alert_id="c")
+    await pawl.alert("c", severity=3, alert_id="c", resolved_at=clock())
     await pawl.skip(days=3)
 
     async def swept():
@@ -155,5 +157,7 @@ async def test_retention_deletes_only_what_has_long_been_closed(start, either_st
     await pawl.until(swept)
     await pawl.settle()
     assert bool(await pawl.records.store.rows(f"incident:{closed}")) == (days is None)
-    assert await pawl.alert("a", **first) == ("INC-4" if days else closed)
+    assert await pawl.alert("a", resolved_at=clock(), **first) == (None if days else closed)
+    await pawl.skip(minutes=3)
+    assert await pawl.alert("a", **first) == "INC-4"
     assert (await pawl.get("/v1/dead-jobs"))["items"] == []
