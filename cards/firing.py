@@ -12,8 +12,8 @@ NAMES_SHOWN = 5
 def firing_section(incident: Incident, most: int) -> list[Json | None]:
     """Worst first. It is left out when it would only repeat the card's headline."""
     listed = incident.listed
-    rows = [_row(incident, one) for one in listed[:most]]
-    if not listed or rows == [f"Sev{incident.severity} {shorten(incident.title, 200)}"]:
+    rows = [(one.severity, text) for one in listed[:most] for text in _rows(incident, one)]
+    if not listed or rows == [(incident.severity, shorten(incident.title, 200))]:
         return []
     left_out = listed[most:]
     more = (
@@ -23,24 +23,20 @@ def firing_section(incident: Incident, most: int) -> list[Json | None]:
     )
     return [
         line(bold("Firing now")),
-        line("\n".join(rows), spacing="None", size="Small"),
+        *(line(bold(f"Sev{severity} "), text, spacing="None", size="Small") for severity, text in rows),
         aside(more, spacing="None"),
     ]
 
 
-def _row(incident: Incident, firing: Firing) -> str:
+def _rows(incident: Incident, firing: Firing) -> list[str]:
     """One line for each title, since a rule's alerts may word theirs differently."""
     shown = firing.model_copy(update={"alerts": dict(list(firing.alerts.items())[:NAMES_SHOWN])})
     elsewhere = [name for kind, name in (firing.place or {}).items() if incident.place.get(kind) != name]
     lines = []
     for title, instances in shown.instances.items():
         names = [shorten(name, 60) for name in dict.fromkeys(instances) if name not in title]
-        lines.append(
-            " · ".join(
-                filter(None, [f"Sev{firing.severity} {shorten(title, 200)}", *elsewhere, ", ".join(names)])
-            )
-        )
+        lines.append(" · ".join(filter(None, [shorten(title, 200), *elsewhere, ", ".join(names)])))
     named = sum(max(len(set(instances)), 1) for instances in shown.instances.values())
     count = f" ({firing.count:,} firing)" if firing.count > named else ""
     silenced = " · silenced" if firing.silenced_until and not incident.silenced_until else ""
-    return "\n".join(lines) + count + silenced
+    return [*lines[:-1], lines[-1] + count + silenced]

@@ -59,7 +59,7 @@ def investigation_section(incident: Incident, detail: int) -> list[Json | None]:
         line(bold(shorten(investigation.summary, 600)), spacing="Medium"),
         *(_hypothesis(incident, investigation, one, detail) for one in investigation.hypotheses),
         box(
-            *(line(shorten(note, 300), color="Warning", size="Small") for note in investigation.notes[:6]),
+            *(line(bold("Note: "), shorten(note, 300), size="Small") for note in investigation.notes[:6]),
             aside(When("Data was still arriving, so this is checked again at", investigation.recheck_at)),
             *(_precedent(past) for past in investigation.similar if detail),
             aside(_analyst(investigation)) if investigation.finished or investigation.hypotheses else None,

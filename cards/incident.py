@@ -101,8 +101,7 @@ def incident_facts(incident: Incident, always: bool = False, rules: int = 8) -> 
     scope = ", ".join(f"{kind} {name}" for kind, name in incident.scope.items())
     return [
         *firing_section(incident, rules),
-        _tally(incident) if always or incident.alert_count > 1 else None,
-        fact("Where", scope),
+        _tally(incident) if always or incident.alert_count > 1 else fact("Where", scope),
         fact("Cause", shorten(incident.cause, 500)),
         fact("Declared by", incident.declared_by.name if incident.declared_by else None),
         fact("Assigned to", incident.assignee.name if incident.assignee else None),
@@ -114,7 +113,9 @@ def incident_facts(incident: Incident, always: bool = False, rules: int = 8) -> 
 
 
 def _tally(incident: Incident) -> Json | None:
-    dismissed = sum(one.count for one in incident.firings if one.dismissed_at and not incident.merged_into)
+    if incident.merged_into:
+        return aside(f"Its alerts go on in {incident.merged_into}.")
+    dismissed = sum(one.count for one in incident.firings if one.dismissed_at)
     firing = f"{counted(incident.alert_count, 'alert')}, {incident.firing_count:,} firing"
     firing += f" ({dismissed:,} resolved by hand)" if dismissed else ""
     flaps = f" · flapping: fired again {counted(incident.flaps, 'time')}" if incident.flaps else ""
