@@ -15,7 +15,9 @@ TARGET_SECONDS = 3
 async def sev0(pawl: Rig, service: str) -> None:
     await pawl.alert(service, 0)
     await until(
-        lambda: any(one["activity"]["summary"].startswith(f"Sev0 · {service} ") for one in pawl.channel.messages())
+        lambda: any(
+            one["activity"]["summary"].startswith(f"Sev0 · {service} ") for one in pawl.channel.messages()
+        )
     )
 
 

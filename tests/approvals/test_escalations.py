@@ -78,6 +78,14 @@ async def test_one_rejection_with_a_reason_ends_it(pawl, receiver):
     assert [outcome["state"] for outcome in receiver.done.values()] == ["rejected"]
 
 
+async def test_a_rejections_reason_is_kept_but_for_secrets(pawl):
+    approval = await escalate(pawl)
+    reason = "Call +44 20 7946 0958 or ops@vendor.example about order 4111111111111111, password="
+    await pawl.click("approver-1", approval, "reject", reason=f"{reason}hunter2")
+    assert f"{reason}[redacted]" in str(await read(pawl, approval))
+    assert f"{reason}[redacted]" in pawl.shown(approval)
+
+
 @pytest.mark.parametrize(
     "requester", [USERS["approver-1"].object_id.upper(), "approver-1", "approver.1@example.com"]
 )

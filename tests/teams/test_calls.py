@@ -148,7 +148,9 @@ async def test_members_given_by_id_get_their_names_and_strangers_a_number(start)
     incident = await pawl.alert(severity=0)
     await pawl.settle()
     names = ["Approver 1", "Member", "commander 3", "commander 4"]
-    assert mentioned(pawl, incident) == {id: f"<at>{name}</at>" for id, name in zip(members, names, strict=True)}
+    assert mentioned(pawl, incident) == {
+        id: f"<at>{name}</at>" for id, name in zip(members, names, strict=True)
+    }
 
 
 async def test_a_name_that_teams_would_not_give_is_learnt_when_its_owner_speaks(start, teams):

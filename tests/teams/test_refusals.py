@@ -117,7 +117,9 @@ async def test_a_posted_card_does_not_move_when_its_private_channel_is_lost(star
 
 async def test_joining_and_leaving_a_private_channel_are_heard(start, teams):
     async def tell(member, added):
-        activity = teams.activity("conversationUpdate", "member", **channel_membership(PRIVATE, member, added))
+        activity = teams.activity(
+            "conversationUpdate", "member", **channel_membership(PRIVATE, member, added)
+        )
         assert (await teams.send(activity))[0] == 200
 
     pawl = await start(teams=ROUTED)
