@@ -1,5 +1,6 @@
 """Turns work away while the workers are too far behind. Cards that wait for Teams do not count."""
 
+import math
 from datetime import datetime, timedelta
 
 from handlers.api.body import Problem
@@ -8,6 +9,8 @@ from store.records import Records
 
 COUNT_EVERY = timedelta(seconds=2)
 RETRY_SECONDS = 30
+SHARES = {2: 1.0, 3: 0.9, 4: 0.8}
+"""How full the backlog may be for alerts of each severity. A Sev0 or Sev1 is always taken."""
 
 
 class Backlog:
@@ -24,7 +27,8 @@ class Backlog:
             self._jobs = await self._records.store.backlog(WORK_LANES)
         return self._jobs
 
-    async def admit(self) -> None:
-        if await self.jobs() > self._limit:
-            detail = f"The backlog is past its limit of {self._limit:,} jobs, so nothing was stored."
+    async def admit(self, severity: int = 2) -> None:
+        """Work that has no severity counts as Sev2."""
+        if severity in SHARES and await self.jobs() > (most := math.ceil(self._limit * SHARES[severity])):
+            detail = f"The backlog is past its limit of {most:,} jobs for such work, so nothing was stored."
             raise Problem(503, detail, RETRY_SECONDS)

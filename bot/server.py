@@ -14,16 +14,17 @@ from bot.problems import json_reply, problem_reply
 from bot.settings import Settings
 from bot.tracing import Tracing
 from clients import metrics
-from handlers.api.body import MAX_BODY_BYTES, Problem, parse_json, read_body
+from handlers.api.body import MAX_BODY_BYTES, BodyTooLarge, Problem, parse_json, read_body
 from handlers.api.endpoint import Call, Endpoint, Json
 from handlers.api.openapi import openapi
-from handlers.api.tokens import Tokens
+from handlers.api.tokens import Caller, Tokens
 from handlers.registry import ENDPOINTS
 from handlers.services import Services
 from handlers.teams.activity import Activity
 from handlers.teams.dispatch import dispatch
 
 Authenticate = Callable[[str, str], Awaitable[None]]
+NOBODY = Caller("nobody", ())
 
 
 class Server:
@@ -72,18 +73,26 @@ class Server:
         if scheme.lower() != "bearer":
             offered = request.query.get("token", "") if endpoint.url_secret else ""
         caller = self._tokens.caller(offered.strip())
+        raw = await self._body(endpoint, request, caller) if caller or endpoint.vouch else b""
         if endpoint.vouch:
-            caller = await endpoint.vouch(
-                self._pawl.senders, request.headers, await read_body(request), caller
-            )
+            caller = await endpoint.vouch(self._pawl.senders, request.headers, raw, caller)
         if caller is None:
             raise Problem(401, "Authorization: send `Bearer TOKEN` with a token from the settings")
-        if endpoint.method == "POST":
+        if endpoint.method == "POST" and not endpoint.admits_itself:
             await self._backlog.admit()
-        reply = await endpoint.handle(Call(self._pawl, request, caller, await read_body(request)))
+        reply = await endpoint.handle(Call(self._pawl, request, caller, raw, self._backlog.admit))
         return (
             json_reply(reply, 202 if endpoint.method == "POST" else 200) if isinstance(reply, dict) else reply
         )
+
+    async def _body(self, endpoint: Endpoint, request: web.Request, caller: Caller | None) -> bytes:
+        try:
+            return await read_body(request, endpoint.most_bytes)
+        except BodyTooLarge as error:
+            if endpoint.too_large is None:
+                raise
+            call = Call(self._pawl, request, caller or NOBODY, b"", self._backlog.admit)
+            raise await endpoint.too_large(call) from error
 
     async def _teams(self, request: web.Request) -> web.Response:
         if "Authorization" not in request.headers:

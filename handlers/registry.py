@@ -3,6 +3,7 @@
 from domain.approval import Approval
 from domain.digest import Digest
 from domain.incident import Incident
+from domain.kept_alert import KeptAlert
 from domain.notice import Notice
 from domain.record import Record
 from domain.refusals import Refusals
@@ -26,6 +27,7 @@ KINDS: list[type[Record]] = [
     Digest,
     Silences,
     Refusals,
+    KeptAlert,
 ]
 
 ENDPOINTS: list[Endpoint] = [

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from domain.people import Roles
+from handlers.alerts.reception import Reception
 from handlers.alerts.vouching import Senders
 from pipelines.approvals.service import Approvals
 from pipelines.audit.runs import Runs
@@ -26,4 +27,5 @@ class Services:
     runs: Runs
     risks: Risks
     senders: Senders
+    reception: Reception
     takes_forced_verdicts: bool

@@ -19,6 +19,8 @@ from bot.worker import Worker
 from clients.prompts import open_prompts
 from clients.signing_keys import SigningKeys
 from domain.incident import Incident
+from domain.kept_alert import KeptAlert
+from handlers.alerts.reception import Reception
 from handlers.alerts.vouching import Senders
 from handlers.commands.query import query_jobs
 from handlers.registry import KINDS
@@ -52,6 +54,8 @@ async def start_bot(settings: Settings, edges: Edges | None = None) -> AsyncIter
         stack.push_async_callback(prompts.close)
         core = Core(settings, stack, identities, session, records, prompts)
         entra_keys = SigningKeys(session, settings.alerts.entra_openid_url, clock)
+        incidents = wire_incidents(core)
+        reception = Reception(records, settings.alerts, incidents.intake)
         pawl = Services(
             records=records,
             index=Index(records, KINDS),
@@ -59,10 +63,11 @@ async def start_bot(settings: Settings, edges: Edges | None = None) -> AsyncIter
             channels=Channels(records, core.roles),
             switches=core.switches,
             approvals=core.approvals,
-            incidents=wire_incidents(core),
+            incidents=incidents,
             runs=wire_runs(core, edges.random),
             risks=wire_risks(core),
             senders=Senders(settings.alerts, str(teams.tenant_id), entra_keys, clock),
+            reception=reception,
             takes_forced_verdicts=edges.takes_forced_verdicts,
         )
 
@@ -71,12 +76,17 @@ async def start_bot(settings: Settings, edges: Edges | None = None) -> AsyncIter
             *pawl.index.jobs,
             *notice_jobs(records),
             *pawl.approvals.jobs,
+            *reception.jobs,
         ]
         jobs += [*pawl.incidents.jobs, *pawl.runs.jobs, *pawl.risks.jobs, *query_jobs(pawl)]
         retention = Retention(
-            records, KINDS, settings.store.retention_days, {Incident: pawl.incidents.intake.forget}
+            records,
+            KINDS,
+            settings.store.retention_days,
+            {Incident: incidents.intake.forget, KeptAlert: reception.kept.forget},
         )
         await retention.start()
+        await reception.heartbeats.start()
         worker = Worker(records.store, [*jobs, *retention.jobs], settings.worker, clock, core.tracing)
         worker.start()
         stack.push_async_callback(worker.stop)

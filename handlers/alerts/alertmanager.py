@@ -2,10 +2,18 @@
 
 import json
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 from urllib.parse import urljoin
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+)
 
 from domain.alert import Alert
 from domain.base import shorten
@@ -41,8 +49,18 @@ def _texts(value: object) -> object:
     }
 
 
-def _time(value: object) -> object:
-    return None if value == "" or str(value).startswith("0000-") else value
+def _or_none(value: object, read: ValidatorFunctionWrapHandler) -> object:
+    """An alert still says what is wrong without this field, so one that cannot be read is left out."""
+    try:
+        return read(value)
+    except ValidationError:
+        return None
+
+
+def _notes(value: object) -> object:
+    return (
+        _texts(value) if isinstance(value, dict) else {"description": value} if isinstance(value, str) else {}
+    )
 
 
 def _lower(value: object) -> object:
@@ -50,7 +68,8 @@ def _lower(value: object) -> object:
 
 
 Texts = Annotated[dict[str, str], BeforeValidator(_texts)]
-Time = Annotated[datetime | None, BeforeValidator(_time)]
+Time = Annotated[datetime | None, WrapValidator(_or_none)]
+Text = Annotated[str | None, WrapValidator(_or_none)]
 
 
 class Entry(BaseModel):
@@ -58,22 +77,51 @@ class Entry(BaseModel):
 
     status: Annotated[Literal["firing", "resolved"], BeforeValidator(_lower)]
     labels: Texts
-    annotations: Texts = {}
+    annotations: Annotated[dict[str, str], BeforeValidator(_notes)] = {}
     starts_at: Time = Field(None, alias="startsAt")
     ends_at: Time = Field(None, alias="endsAt")
-    generator_url: str | None = Field(None, alias="generatorURL")
-    panel_url: str | None = Field(None, alias="panelURL")
-    dashboard_url: str | None = Field(None, alias="dashboardURL")
-    fingerprint: str | None = None
-    value_string: str | None = Field(None, alias="valueString")
+    generator_url: Text = Field(None, alias="generatorURL")
+    panel_url: Text = Field(None, alias="panelURL")
+    dashboard_url: Text = Field(None, alias="dashboardURL")
+    fingerprint: Text = None
+    value_string: Text = Field(None, alias="valueString")
 
 
 class Notification(BaseModel):
     model_config = ConfigDict(hide_input_in_errors=True)
 
     alerts: list[Entry] = Field(max_length=MOST_ALERTS)
-    truncated: int | None = Field(None, alias="truncatedAlerts")
-    external_url: str | None = Field(None, alias="externalURL")
+    truncated: Annotated[int | None, Field(ge=0), WrapValidator(_or_none)] = Field(
+        None, alias="truncatedAlerts"
+    )
+    external_url: Text = Field(None, alias="externalURL")
+
+
+def split(payload: object) -> list[dict[str, Any]]:
+    """A notification for each alert."""
+    if not isinstance(payload, dict):
+        raise ValueError("body: should be a JSON object with a list of `alerts`")
+    if not isinstance(payload.get("alerts"), list):
+        raise ValueError("alerts: should be a list")
+    shared = {name: payload[name] for name in ("truncatedAlerts", "externalURL") if name in payload}
+    return [shared | {"alerts": [entry]} for entry in payload["alerts"]]
+
+
+def left_out(payload: dict[str, Any]) -> int:
+    """How many alerts the sender's `max_alerts` cut from this notification."""
+    count = payload.get("truncatedAlerts")
+    return count if isinstance(count, int) and count > 0 else 0
+
+
+def key_of(source: str, body: dict[str, Any]) -> str:
+    [entry] = body["alerts"]
+    if not isinstance(entry, dict):
+        return alert_key(source, repr(entry))
+    return alert_key(source, _identity(entry.get("fingerprint"), _texts(entry.get("labels"))))
+
+
+def _identity(fingerprint: object, labels: object) -> str:
+    return str(fingerprint or (sorted(labels.items()) if isinstance(labels, dict) else labels))
 
 
 def parse(source: str, payload: object, settings: AlertSettings) -> list[Alert]:
@@ -91,7 +139,7 @@ def _alert(source: str, entry: Entry, notification: Notification, settings: Aler
     state = _NOT_EVALUATED.get(name) if entry.labels.get("rulename") else None
     rule = clean_name(entry.labels["rulename"] if state else name) or "Unnamed alert"
     summary = state or clean(notes.summary, TITLE_LIMIT)
-    identity = entry.fingerprint or repr(sorted(entry.labels.items()))
+    identity = _identity(entry.fingerprint, entry.labels)
     started = known_time(entry.starts_at)
     fired_at = started or UNKNOWN_TIME
     truncated = notification.truncated

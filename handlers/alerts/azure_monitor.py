@@ -81,13 +81,30 @@ class CommonAlert(_Part):
 
 def parse(payload: object, settings: AlertSettings | None = None) -> list[Alert]:
     """The payload's one alert. Raises a ValueError (or pydantic's subclass of it) that names the field."""
+    return [_alert(CommonAlert.model_validate(body).data, settings or _DEFAULTS) for body in split(payload)]
+
+
+def split(payload: object) -> list[dict[str, Any]]:
+    """The payload itself, if it holds an alert at all."""
     if not isinstance(payload, dict):
         raise ValueError("body: should be a JSON object in Azure Monitor's common alert schema")
     if payload.get("schemaId") != SCHEMA_ID:
         raise ValueError(
             f"schemaId: should be {SCHEMA_ID}; enable the common alert schema on the action group's webhook"
         )
-    return [_alert(CommonAlert.model_validate(payload).data, settings or _DEFAULTS)]
+    if not (isinstance(data := payload.get("data"), dict) and isinstance(data.get("essentials"), dict)):
+        raise ValueError("data.essentials: should be a JSON object")
+    return [payload]
+
+
+def key_of(body: dict[str, Any]) -> str:
+    essentials = body["data"]["essentials"]
+    return _key(str(essentials.get("alertId")), str(essentials.get("alertRule") or ""))
+
+
+def _key(alert_id: str, rule: str) -> str:
+    """Azure's test payloads share one alert id among rules."""
+    return alert_key(SOURCE, alert_id.strip().lower(), rule.strip().lower())
 
 
 def _alert(data: AlertData, settings: AlertSettings) -> Alert:
@@ -112,8 +129,7 @@ def _alert(data: AlertData, settings: AlertSettings) -> Alert:
         scope.setdefault("cluster", name)
     if resource.parent and service == name:
         scope["parent"] = clean_name(resource.parent)
-    # Azure's test payloads share one alert id among rules.
-    key = alert_key(SOURCE, essentials.alert_id.lower(), (essentials.alert_rule or "").strip().lower())
+    key = _key(essentials.alert_id, essentials.alert_rule or "")
     event_key = context.health_event and alert_key(SOURCE, "health", context.health_event, resource.id)
     shown = "" if name == service else name
     return Alert(

@@ -6,6 +6,7 @@ from typing import Annotated
 from pydantic import Field, SecretStr
 
 from domain.base import Section
+from pipelines.alerts.settings import ExpectedHeartbeat, Rule
 
 SEVERITIES = {
     **{f"{prefix}{level}": level for prefix in ("", "sev", "p") for level in range(5)},
@@ -138,6 +139,16 @@ class AlertSettings(Section):
     severities: dict[str, Annotated[int, Field(ge=0, le=4)]] = Field(
         default={},
         description="Values of that label, over the built-in critical 1, error 2, warning 3 and info 4.",
+    )
+    rules: tuple[Rule, ...] = Field(
+        default=(), description="Drop or downgrade alerts. The first rule that selects an alert decides."
+    )
+    heartbeat_names: tuple[str, ...] = Field(
+        default=("Watchdog", "InfoInhibitor", "DeadMansSwitch"),
+        description="Alerts that only show that alerting works, and so open nothing.",
+    )
+    heartbeats: dict[str, ExpectedHeartbeat] = Field(
+        default={}, description="A heartbeat that must keep coming. If it stops, that is an incident."
     )
     grafana_secret: SecretStr | None = Field(
         default=None,

@@ -1,5 +1,6 @@
 """Reads a request's JSON within the stated limits, and describes what is wrong with it."""
 
+import re
 from typing import Any
 
 from aiohttp import web
@@ -7,6 +8,9 @@ from pydantic_core import from_json
 
 MAX_BODY_BYTES = 1_000_000
 MAX_DEPTH = 32
+
+# An escaped backslash and a whole pair are matched so that nothing inside them is mistaken.
+_LONE_SURROGATE = re.compile(r"(?i)(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w")
 
 
 class Problem(Exception):
@@ -19,15 +23,29 @@ class Problem(Exception):
         self.retry_after = retry_after
 
 
-async def read_body(request: web.Request) -> bytes:
+class BodyTooLarge(Problem):
+    def __init__(self, most: int) -> None:
+        super().__init__(413, f"body: too large; the size limit is {most // 10**6} MB ({most:,} bytes)")
+
+
+async def read_body(request: web.Request, most: int = MAX_BODY_BYTES) -> bytes:
+    """Can be called once for a request."""
+    if (request.content_length or 0) > most:
+        raise BodyTooLarge(most)
+    body = bytearray()
     try:
-        if (request.content_length or 0) <= MAX_BODY_BYTES:
-            return await request.read()
-    except web.HTTPRequestEntityTooLarge:
-        pass
+        while chunk := await request.content.readany():
+            body += chunk
+            if len(body) > most:
+                raise BodyTooLarge(most)
     except web.RequestPayloadError as error:
         raise Problem(400, "body: cannot be read; check Content-Encoding and Content-Length") from error
-    raise Problem(413, f"body: too large; the size limit is 1 MB ({MAX_BODY_BYTES:,} bytes)")
+    return bytes(body)
+
+
+def mended(raw: bytes) -> bytes:
+    """The body with U+FFFD for each byte that is not UTF-8, and for each half of a surrogate pair."""
+    return _LONE_SURROGATE.sub(lambda found: found[1] or "\ufffd", raw.decode(errors="replace")).encode()
 
 
 def parse_json(raw: bytes) -> Any:

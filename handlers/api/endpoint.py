@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from domain.base import Value, fingerprint
 from handlers.alerts.vouching import Senders
-from handlers.api.body import Problem, parse_json
+from handlers.api.body import MAX_BODY_BYTES, Problem, parse_json
 from handlers.api.tokens import Caller
 from handlers.services import Services
 from store.links import Links
@@ -35,6 +35,8 @@ class Call:
     request: web.Request
     caller: Caller
     raw: bytes
+    admit: Callable[[int], Awaitable[None]]
+    """Refuses alerts of this severity if the backlog is too full for them."""
 
     @property
     def key(self) -> str | None:
@@ -88,3 +90,8 @@ class Endpoint:
     vouch: Vouch | None = None
     query: Mapping[str, str] = field(default_factory=dict)
     """What each parameter of the query string means."""
+    most_bytes: int = MAX_BODY_BYTES
+    too_large: Callable[[Call], Awaitable[Problem]] | None = None
+    """Makes the refusal of a larger body. Its caller may be nobody, with no scopes."""
+    admits_itself: bool = False
+    """The handler calls `admit`, where any other POST is refused whenever the backlog is full."""

@@ -16,13 +16,12 @@ ALERTS = "/v1/alerts/azure-monitor"
         (b'{"data": ', 400, "not valid JSON"),
         (b"", 400, "not valid JSON"),
         (b"\xff\xfe{\x00", 400, "UTF-8"),
-        (b'{"a": "\\ud800"}', 400, "not valid JSON"),
+        (b'{"a": "\\ud800"}', 422, "common alert schema"),
         (b'{"schemaId": "AzureMonitorMetricAlert", "data": {}}', 422, "common alert schema"),
         (b'{"schemaId": "azureMonitorCommonAlertSchema", "data": {}}', 422, "data.essentials"),
         (b"[" * 100 + b"]" * 100, 400, "nested too deep"),
         (b'{"a":' * 100 + b"1" + b"}" * 100, 400, "nested too deep"),
         (b"[" * 100_000, 400, "nested too deep"),
-        (b" " * 1_100_000, 413, "1 MB"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -33,12 +32,15 @@ async def test_bad_bodies_get_a_4xx_that_names_the_cause(pawl, body, status, cau
     assert (await pawl.get("/v1/incidents"))["items"] == []
 
 
-async def test_a_large_body_with_no_length_is_refused(pawl):
+@pytest.mark.parametrize(("path", "megabytes"), [("/v1/escalations", 1), ("/api/messages", 1), (ALERTS, 16)])
+async def test_a_large_body_is_refused_with_or_without_a_length(pawl, path, megabytes):
     async def chunks():
-        for _ in range(12):
-            yield b" " * 100_000
+        for _ in range(megabytes + 1):
+            yield b" " * 1_000_000
 
-    assert (await pawl.request("POST", ALERTS, data=chunks())).status == 413
+    for body in (chunks(), io.BytesIO(b" " * 1_100_000 * megabytes)):
+        reply = await pawl.request("POST", path, data=body)
+        assert (reply.status, f"{megabytes} MB" in reply.json["detail"]) == (413, True)
 
 
 async def test_a_file_saved_by_notepad_is_accepted(pawl):

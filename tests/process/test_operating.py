@@ -126,7 +126,7 @@ async def test_a_backlog_past_its_limit_gets_503_but_clicks_go_through(start, cl
     await pawl.bot.worker.stop()
     await asyncio.gather(*(pawl.alert(f"service-{n}", severity=3) for n in range(4)))
     clock.advance(seconds=5)
-    reply = await pawl.post(ALERTS, azure_alert("late"))
+    reply = await pawl.post(ALERTS, azure_alert("late", severity=2))
     assert (reply.status, reply.headers["Retry-After"], "backlog" in reply.json["detail"]) == (
         503,
         "30",
@@ -134,7 +134,7 @@ async def test_a_backlog_past_its_limit_gets_503_but_clicks_go_through(start, cl
     )
     assert "Acknowledged" in json.dumps(await pawl.click("member", incident, "acknowledge"))
     await pawl.settle(10)
-    assert (await pawl.post(ALERTS, azure_alert("late"))).status == 202
+    assert (await pawl.post(ALERTS, azure_alert("late", severity=2))).status == 202
 
 
 @pytest.mark.parametrize("days", [None, 7])

@@ -88,12 +88,6 @@ async def test_severities_follow_the_settings(start, label, severity):
     assert (await pawl.get("/v1/incidents/1"))["severity"] == severity
 
 
-async def test_one_bad_alert_is_named_and_nothing_is_stored(pawl):
-    reply = await pawl.post("/v1/alerts/alertmanager", {"alerts": [entry(), entry() | {"startsAt": "soon"}]})
-    assert (reply.status, reply.json["detail"].partition(":")[0]) == (422, "alerts.1.startsAt")
-    assert (await pawl.get("/v1/incidents"))["items"] == []
-
-
 async def test_grafanas_signature_is_needed_and_enough(start, clock):
     pawl = await start(alerts={"grafana_secret": "key", "grafana_timestamp_header": "X-Time"})
     body, now = json.dumps({"alerts": [entry()]}).encode(), int(clock().timestamp())

@@ -1,0 +1,1 @@
+"""What happens to alerts before, or instead of, an incident."""
