@@ -1,9 +1,10 @@
 """`pawl demo --config`: a user's own settings in the local channel."""
 
 import json
+import re
 import shlex
 import socket
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from pathlib import Path
 
 import aiohttp
@@ -16,7 +17,9 @@ from bot.demo.channel import CHANNEL_ID
 from bot.demo.own_settings import read_own_settings
 from bot.demo.run import start_own_demo
 from bot.identities import Identities
+from tests.support.azurite import free_port, running
 from tests.support.running import buttons_of, text_of
+from tests.support.tools import program
 from tests.support.waiting import eventually
 
 ROOT = Path(__file__).parents[2]
@@ -180,6 +183,28 @@ async def test_before_a_tenant_the_printed_command_opens_an_incident(own, text):
     _, url, _, header, _, body = shlex.split(demo.said[demo.said.index("  curl") :].replace("\\\n", ""))
     assert (await demo.call(url.removeprefix(demo.url), json.loads(body), header.split()[-1]))[0] == 202
     await demo.message("TryingPawl")
+
+
+async def test_the_manuals_two_files_carry_a_real_alertmanagers_alert(own, tmp_path, monkeypatch):
+    files = dict(re.findall(r"(?s)```(toml|yaml)\n(.*?)```", (ROOT / "docs/demo.md").read_text("utf-8")))
+    monkeypatch.setenv("PAWL_TOKENS__ALERTMANAGER__SECRET", "choose-a-secret")
+    demo, port = await own(files["toml"]), free_port()
+    config = files["yaml"].replace("http://127.0.0.1:3978", demo.url).replace("wait: 5s", "wait: 0s")
+    (tmp_path / "alertmanager.yml").write_text(config)
+    alertmanager = program("prometheus-alertmanager", "alertmanager")
+    options = [f"--config.file={tmp_path}/alertmanager.yml", f"--storage.path={tmp_path}"]
+    alerts = [{"labels": {"alertname": "PaymentsDown", "service": "payments"}}]
+
+    async def fired():
+        with suppress(aiohttp.ClientConnectorError):
+            async with demo.session.post(f"http://127.0.0.1:{port}/api/v2/alerts", json=alerts) as reply:
+                return reply.ok
+
+    with running(
+        [alertmanager, *options, f"--web.listen-address=127.0.0.1:{port}", "--cluster.listen-address="]
+    ):
+        await eventually(fired)
+        assert (await demo.message("PaymentsDown"))["channel"] == "19:payments@thread.tacv2"
 
 
 async def test_a_store_that_no_demo_made_is_not_opened(own, tmp_path):
