@@ -33,7 +33,9 @@ class WorkerSettings(Section):
     poll_seconds: float = Field(0.5, gt=0, description="How often an idle lane looks for due jobs.")
     first_retry_seconds: float = Field(1, gt=0, description="The first back-off; it doubles each time.")
     longest_retry_seconds: float = Field(300, gt=0, description="The longest back-off.")
-    max_backlog: int = Field(20_000, ge=1, description="Past this many waiting jobs, new work gets 503.")
+    max_backlog: int = Field(
+        20_000, ge=1, description="Past this many waiting jobs, new work gets 503, but for urgent alerts."
+    )
     drain_seconds: float = Field(20, ge=0, description="How long running jobs may take at shut-down.")
 
 

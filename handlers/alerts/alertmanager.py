@@ -121,7 +121,9 @@ def key_of(source: str, body: dict[str, Any]) -> str:
 
 
 def _identity(fingerprint: object, labels: object) -> str:
-    return str(fingerprint or (sorted(labels.items()) if isinstance(labels, dict) else labels))
+    if type(fingerprint) in (str, int, float) and fingerprint != "":
+        return str(fingerprint)
+    return repr(sorted(labels.items()) if isinstance(labels, dict) else labels)
 
 
 def parse(source: str, payload: object, settings: AlertSettings) -> list[Alert]:
