@@ -45,7 +45,7 @@ async def test_the_card_shows_the_action_and_two_approvals_carry_it_out(pawl, re
     shown = pawl.shown(approval)
     assert all(
         text in shown
-        for text in ('"database": "orders"', "owner@example.com", "0 of 2", "deadline", "<at>Approver 2</at>")
+        for text in ('"database": "orders"', "owner@example.com", "0 of 2", "Deadline", "<at>Approver 2</at>")
     )
     assert "hunter2" not in shown
 
