@@ -56,11 +56,19 @@ def clean_facts(facts: Iterable[tuple[str, str]], most: int = MAX_FACTS) -> dict
     for raw_name, raw_value in facts:
         if len(kept) == most:
             break
-        if raw_value and (name := clean(raw_name, NAME_LIMIT)) and name not in kept:
-            value = clean(raw_value, FACT_LIMIT)
-            if value:
-                kept[name] = marker_for(name) or value
+        is_short = len(raw_name) + len(raw_value) <= FACT_LIMIT
+        name, value = (_short_fact if is_short else _fact)(raw_name, raw_value)
+        if name and value:
+            kept.setdefault(name, value)
     return kept
+
+
+def _fact(raw_name: str, raw_value: str) -> tuple[str, str]:
+    name, value = clean(raw_name, NAME_LIMIT), clean(raw_value, FACT_LIMIT)
+    return name, value and (marker_for(name) or value)
+
+
+_short_fact = lru_cache(maxsize=4096)(_fact)
 
 
 @lru_cache(maxsize=1024)

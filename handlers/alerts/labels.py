@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from fnmatch import fnmatchcase
+from fnmatch import translate
 from functools import lru_cache
 
 from handlers.alerts.fields import MAX_LABELS, NAME_LIMIT, clean_facts, clean_name
@@ -90,12 +90,12 @@ class Labels:
         return name not in self._named or (name != "instance" and self._is_exporter(self._named[name]))
 
     def _is_exporter(self, value: str) -> bool:
-        return _matches(value[:NAME_LIMIT], self._settings.exporters)
+        return bool(_any_of(self._settings.exporters).match(value[:NAME_LIMIT].lower()))
 
 
-@lru_cache(maxsize=4096)
-def _matches(value: str, patterns: tuple[str, ...]) -> bool:
-    return any(fnmatchcase(value.lower(), pattern.lower()) for pattern in patterns)
+@lru_cache(maxsize=16)
+def _any_of(patterns: tuple[str, ...]) -> re.Pattern[str]:
+    return re.compile("|".join(translate(pattern.lower()) for pattern in patterns) or "(?!)")
 
 
 @lru_cache(maxsize=16)
