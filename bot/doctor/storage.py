@@ -61,7 +61,7 @@ def _fix(settings: StoreSettings) -> str:
         )
     if settings.connection_string:
         return "Check store.connection_string, and that its table and queue services are running."
-    return "Set store.path to a SQLite file of Pawl's, in a folder that this user can write, on a disk with room."
+    return "Set store.path to a SQLite file of Pawl's, in a writable folder on a disk with room."
 
 
 async def _write(records: Records) -> None:

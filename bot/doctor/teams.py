@@ -16,8 +16,8 @@ INSTALL = (
     "nothing, check that the Azure Bot's endpoint is https://HOST/api/messages and its Teams channel is on."
 )
 LET_IN = (
-    "Add Pawl to the team again, and to the channel itself if it is private or shared. Check the channel's id, "
-    "its moderation and the tenant's app policies. Waiting cards then go by themselves."
+    "Add Pawl to the team again, and to the channel itself if it is private or shared. "
+    "Check the channel's id, its moderation and the tenant's app policies. Waiting cards then go by themselves."
 )
 
 
