@@ -27,4 +27,5 @@ def announcement_card(notice: Notice) -> Json:
         fact(name, shorten(hide_secrets(text), 2500) if name in TYPED_FACTS else shorten(redact(text), 1000))
         for name, text in notice.facts.items()
     ]
-    return card([banner(notice.tone, notice.title, When("", notice.created_at)), box(*facts)])
+    top = banner(notice.tone, notice.title, When("", notice.created_at))
+    return card([top, box(*facts), mentions(notice.mention)], notice.mention)

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from domain.people import Person
 from domain.record import Priority, Record
 
 Tone = Literal["good", "attention", "emphasis"]
@@ -15,6 +16,7 @@ class Notice(Record):
     tone: Tone
     about: str
     facts: dict[str, str] = {}
+    mention: list[Person] = []
 
     @property
     def card_priority(self) -> Priority | None:

@@ -1,8 +1,10 @@
 """Posts a notice as the effect of a change to some other record."""
 
+from collections.abc import Sequence
 from functools import partial
 
 from domain.notice import Notice, Tone
+from domain.people import Person
 from store.change import Change, R
 from store.jobs import Job, JobHandler, JobKind
 from store.records import Records
@@ -10,8 +12,16 @@ from store.records import Records
 NOTICE = JobKind("notice", "records")
 
 
-def post_notice(change: Change[R], about: str, tone: Tone, title: str, facts: dict[str, str]) -> None:
-    change.job(NOTICE, about=about, tone=tone, title=title, facts=facts)
+def post_notice(
+    change: Change[R],
+    about: str,
+    tone: Tone,
+    title: str,
+    facts: dict[str, str],
+    mention: Sequence[Person] = (),
+) -> None:
+    people = [person.model_dump() for person in mention]
+    change.job(NOTICE, about=about, tone=tone, title=title, facts=facts, mention=people)
 
 
 async def _create(records: Records, job: Job) -> None:

@@ -9,6 +9,7 @@ from pydantic import ValidationError
 from domain.alert import Alert
 from domain.base import describe
 from domain.kept_alert import KeptAlert
+from domain.people import Roles
 from handlers.alerts.redacted_body import redacted_body
 from handlers.alerts.screening import is_heartbeat, screened
 from handlers.alerts.settings import AlertSettings
@@ -50,11 +51,11 @@ class Batch:
 
 
 class Reception:
-    def __init__(self, records: Records, settings: AlertSettings, intake: Intake) -> None:
+    def __init__(self, records: Records, settings: AlertSettings, intake: Intake, roles: Roles) -> None:
         self._settings = settings
         self._intake = intake
         self.heartbeats = Heartbeats(records, settings.heartbeats, intake)
-        self.kept = KeptAlerts(records, self._retry)
+        self.kept = KeptAlerts(records, self._retry, roles)
         self.jobs = [*self.heartbeats.jobs, *self.kept.jobs]
 
     async def read(self, source: Source, bodies: list[Body]) -> Batch:

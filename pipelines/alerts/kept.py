@@ -10,6 +10,7 @@ from domain.alert import Alert
 from domain.base import Value, shorten
 from domain.firing import URGENT
 from domain.kept_alert import KeptAlert, KeptState
+from domain.people import COMMANDER, Roles
 from domain.record import Priority
 from domain.redaction import redact
 from pipelines.alerts.warnings import warn
@@ -32,7 +33,8 @@ class Wanted(Value):
 
 
 class KeptAlerts:
-    def __init__(self, records: Records, deliver: Deliver) -> None:
+    def __init__(self, records: Records, deliver: Deliver, roles: Roles) -> None:
+        self._roles = roles
         self._records = records
         self._deliver = deliver
         self._wanted = Links(records.store, "kept", Wanted)
@@ -52,7 +54,7 @@ class KeptAlerts:
         kept = await self._keep(source, key, "retrying", f"{type(error).__name__}: {error}", body, alert)
         log.error("alert kept for a retry", id=kept.id, source=source, exc_info=error)
         named = f"A Sev{alert.severity} alert" if alert and alert.severity <= URGENT else "An alert"
-        advice = "Pawl retries it. Until that works nobody is told of it, so look at the sender."
+        advice = "Pawl retries it. Until that works it has no card, so look at the sender."
         await self._report(kept, f"{named} from {source} hit a fault in Pawl", advice)
         return kept.id
 
@@ -85,7 +87,9 @@ class KeptAlerts:
     async def _report(self, kept: KeptAlert, title: str, advice: str) -> None:
         where = f"{kept.id}. GET /v1/kept-alerts lists it, and any others."
         facts = {"Why": kept.reason} if kept.state == "unreadable" else {}
-        await warn(self._records, title, facts | {"Kept as": where, "What to do": advice})
+        may_be_urgent = kept.alert is None or (kept.alert.firing and kept.alert.severity <= URGENT)
+        called = self._roles.members(COMMANDER) if kept.state == "retrying" and may_be_urgent else []
+        await warn(self._records, title, facts | {"Kept as": where, "What to do": advice}, called)
 
     async def _retry(self, job: Job) -> None:
         tried = await self._records.get(KeptAlert, job.record_id)
