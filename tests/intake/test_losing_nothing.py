@@ -142,6 +142,7 @@ async def test_an_alert_that_hits_a_bug_is_stored_and_retried(pawl, mend_the_bug
         assert (reply.status, reply.json) == (202, {"incidents": ["INC-1"], "kept": ["KEPT-1"]})
     [warning] = await warnings(pawl)
     assert "KEPT-1" in warning
+    assert "<at>Commander</at>" in warning
     mend_the_bug()
     await pawl.skip(minutes=1)
     assert [(one["state"], one["incident"]) for one in await kept(pawl)] == [("delivered", "INC-2")]
