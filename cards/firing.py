@@ -31,7 +31,9 @@ def firing_section(incident: Incident, most: int) -> list[Json | None]:
 def _rows(incident: Incident, firing: Firing) -> list[str]:
     """One line for each title, since a rule's alerts may word theirs differently."""
     shown = firing.model_copy(update={"alerts": dict(list(firing.alerts.items())[:NAMES_SHOWN])})
-    elsewhere = [name for kind, name in (firing.place or {}).items() if incident.place.get(kind) != name]
+    place = incident.place if firing.place is None else firing.place
+    others = [incident.place, *(one.place for one in incident.live if one.place is not None)]
+    elsewhere = [name for kind, name in place.items() if any(other.get(kind) != name for other in others)]
     lines = []
     for title, instances in shown.instances.items():
         names = [shorten(name, 60) for name in dict.fromkeys(instances) if name not in title]

@@ -78,9 +78,10 @@ def incident_banner(incident: Incident) -> Json | None:
     style = (
         "emphasis" if incident.merged_into else "good" if incident.resolved_at else STYLES[incident.severity]
     )
-    where = incident.environment or incident.scope.get("cluster")
+    about = incident.alert if incident.merged and incident.alert else incident
+    where = about.environment or about.scope.get("cluster")
     headline = " · ".join(filter(None, [f"Sev{incident.severity}", where, incident.title]))
-    lead = " · ".join(filter(None, [incident.id, incident.service]))
+    lead = " · ".join(filter(None, [incident.id, about.service]))
     return banner(style, headline, f"{lead} · ", *_state(incident))
 
 
@@ -102,6 +103,7 @@ def incident_facts(incident: Incident, always: bool = False, rules: int = 8) -> 
     return [
         *firing_section(incident, rules),
         _tally(incident) if always or incident.alert_count > 1 else fact("Where", scope),
+        fact("Open until /resolve", shorten("; ".join(_standing(incident)), 400)),
         fact("Cause", shorten(incident.cause, 500)),
         fact("Declared by", incident.declared_by.name if incident.declared_by else None),
         fact("Assigned to", incident.assignee.name if incident.assignee else None),
@@ -109,6 +111,15 @@ def incident_facts(incident: Incident, always: bool = False, rules: int = 8) -> 
         fact("Follows", incident.previous),
         fact("Merged in", shorten(", ".join(incident.merged), 200)),
         fact("Same culprit", related),
+    ]
+
+
+def _standing(incident: Incident) -> list[str]:
+    """What people keep open, apart from a declared incident's own declaration."""
+    return [
+        "it was reopened by hand" if one.by == "reopening" else f"Sev{one.severity} {one.title} was declared"
+        for one in incident.live
+        if one.by == "reopening" or (one.by == "declaration" and one.place is not None)
     ]
 
 

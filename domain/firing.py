@@ -38,6 +38,8 @@ class Firing(Value):
     """The title and instance of the first few, by their keys. The rest are in side rows."""
     place: dict[str, str] | None = None
     """Its service, environment and scope, if it was merged in from an incident with others."""
+    role: str | None = None
+    """Whom its own route calls, in an incident that others were merged into."""
     by: Literal["sender", "declaration", "reopening"] = "sender"
     """What a person declared or reopened has no alerts, and stands until a person resolves it."""
     overrides_silence: bool = False
@@ -57,12 +59,16 @@ class Firing(Value):
     def headline(self) -> str:
         return next(iter(self.instances))
 
+    def is_beside(self, other: "Firing") -> bool:
+        """False for alerts that only a merge has brought together. Neither covers the other."""
+        return self.place == other.place and (self.role == other.role or None in (self.role, other.role))
+
     def is_like(self, other: "Firing") -> bool:
         return self is not other and self._likeness == other._likeness
 
     @property
     def _likeness(self) -> object:
-        return self.rule, self.severity, self.status, self.place, self.by
+        return self.rule, self.severity, self.status, self.place, self.role, self.by
 
 
 class Acknowledgement(Value):

@@ -66,7 +66,7 @@ def route_for(
 def route_of(routes: Sequence[Route], record: Record) -> Route | None:
     """The route of a record's card. Only an incident has labels and a severity."""
     if isinstance(record, Incident) and record.alert:
-        return route_for(routes, record.route, record.alert.labels, record.severity)
+        return route_for(routes, record.alert.service, record.alert.labels, record.severity)
     return route_for(routes, record.route)
 
 

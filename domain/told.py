@@ -86,12 +86,15 @@ def _cover(
             ack
             and ack.severity <= one.severity
             and now - ack.at < policy.acknowledgement_covers
-            and any(other.status == "acknowledged" for other in live)
+            and any(other.status == "acknowledged" for other in filter(one.is_beside, live))
         ):
             decision.statuses[one.id] = "covered"
             if one.rule not in (*ack.told, *(told.rule for told in decision.tell)):
                 decision.tell.append(one)
-        elif any(other.status == "called" and other.severity <= one.severity for other in urgent):
+        elif any(
+            other.status == "called" and other.severity <= one.severity
+            for other in filter(one.is_beside, urgent)
+        ):
             decision.statuses[one.id] = "called"
         else:
             owed.append(one)

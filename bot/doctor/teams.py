@@ -17,7 +17,7 @@ INSTALL = (
 )
 LET_IN = (
     "Add Pawl to the team again, and to the channel itself if it is private or shared. "
-    "Check the channel's id, its moderation and the tenant's app policies. Waiting cards then go by themselves."
+    "Check the channel's id, its moderation and the tenant's app policies. Waiting cards then follow."
 )
 
 

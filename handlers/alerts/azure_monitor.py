@@ -110,10 +110,11 @@ def _key(alert_id: str, rule: str) -> str:
 def _alert(data: AlertData, settings: AlertSettings) -> Alert:
     essentials, context = data.essentials, read_context(data.alert_context)
     properties = read_labels(data.custom_properties)
-    labels = Labels(context.properties | context.labels | properties, settings)
     own = Annotations(context.properties | properties)
     notes = context.annotations or _NO_ANNOTATIONS
     resource = read_resource(essentials.alert_target_ids or [], essentials.configuration_items or [])
+    owners = {"subscription": resource.subscription, "resource_group": resource.group}
+    labels = Labels(owners | context.properties | context.labels | properties, settings)
     name = clean_name(resource.name)
     # An exporter's alert is about a node or a workload, and its target is only the cluster.
     service = labels.service() or ("" if labels.from_exporter else name)
@@ -148,8 +149,6 @@ def _alert(data: AlertData, settings: AlertSettings) -> Alert:
                 **scope,
                 "alertname": rule,
                 "monitoring_service": kind,
-                "subscription": clean_name(resource.subscription),
-                "resource_group": clean_name(resource.group),
                 "resource_type": clean_name(resource.type),
             }
         ),

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from datetime import timedelta
 
+from domain.alert import Alert
 from domain.firing import URGENT, Call, Firing
 from domain.incident import Incident
 from domain.people import COMMANDER, Roles
-from domain.routing import Route, route_of
+from domain.routing import Route, route_for, route_of
 from domain.text import counted, duration
 from domain.told import CALLS_COUNT_FOR, Decision, Policy, decide
 from pipelines.incident.members import follow_lead, lead_with
@@ -63,6 +64,11 @@ class Attention:
         if decision.again_at and decision.again_at != incident.wake_at:
             incident.wake_at = decision.again_at
             change.job(WAKE, decision.again_at, incident.priority)
+
+    def role_for(self, alert: Alert) -> str:
+        """The role that the alert's own route calls."""
+        route = route_for(self._routes, alert.service, alert.labels, alert.severity)
+        return route.commanders if route else COMMANDER
 
     async def _record(self, change: Change[Incident], decision: Decision) -> None:
         incident, live = change.record, change.record.live
@@ -130,7 +136,11 @@ class Attention:
     def _call(self, change: Change[Incident], owed: list[Firing], news: str | None) -> None:
         """The call is the card itself, if that is yet to be sent, and otherwise a reply."""
         incident, route = change.record, route_of(self._routes, change.record)
-        incident.commanders = self._roles.members(route.commanders if route else COMMANDER)
+        usual = route.commanders if route else COMMANDER
+        roles = dict.fromkeys(one.role or usual for one in incident.live if one.status == "called")
+        incident.commanders = list(
+            {one.id: one for role in roles for one in self._roles.members(role)}.values()
+        )
         call = Call(at=change.now, severity=owed[0].severity, rules=[one.rule for one in owed])
         incident.calls = [*(one for one in incident.calls if change.now - one.at < CALLS_COUNT_FOR), call]
         incident.called_at, incident.reminded = change.now, 0
@@ -139,7 +149,8 @@ class Attention:
         who = ", ".join(person.name for person in incident.commanders) or "nobody, as the role is empty,"
         change.event("called", f"Called {who} for {_named(owed)}.")
         if _has_thread(incident):
-            told = news if news and owed[0].headline in news else f"{news or ''} {_named(owed)} is firing."
+            state = "is firing" if owed[0].by == "sender" else "is open"
+            told = news if news and owed[0].headline in news else f"{news or ''} {_named(owed)} {state}."
             change.announce(f"{incident.id}: {told.strip()}", incident.commanders)
 
     async def _wake(self, job: Job) -> None:

@@ -116,7 +116,8 @@ async def reopen(change: Change[Incident], by: Person, reason: str, attention: A
     incident.reopen(change.now)
     incident.stand("reopening")
     change.event("reopened", f"Reopened. {reason}".strip(), by)
-    await attention.review(change, f"{by.name} reopened it." if incident.severity <= URGENT else None)
+    news = f"{by.name} reopened it" + (f": {shorten(reason, 300).rstrip('.')}." if reason else ".")
+    await attention.review(change, news if incident.severity <= URGENT else None)
     return f"{incident.id} is open again, until someone resolves it."
 
 

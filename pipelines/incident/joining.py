@@ -122,8 +122,9 @@ class Joining:
     ) -> None:
         """Stores an alert that `members.start` has counted, and tells whoever must know."""
         incident, row = change.record, member_row(member.alert.key)
-        if incident.merged and member.alert.place != incident.place:
-            firing.place = member.alert.place
+        if incident.merged:
+            firing.place = None if member.alert.place == incident.place else member.alert.place
+            firing.role = self._attention.role_for(member.alert)
         member.firing = firing.id
         change.put(row, member)
         await self._attention.review(change, news)

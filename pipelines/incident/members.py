@@ -93,6 +93,8 @@ async def follow_lead(change: Change[Incident], called: Firing | None = None) ->
     incident = change.record
     named = [one for one in incident.live if one.alerts]
     if not named:
+        standing = [one for one in incident.live if one.by != "sender"]
+        incident.title = standing[0].title if standing and not incident.listed else incident.title
         return
     worst = [one for one in named if one.severity == min(one.severity for one in named)]
     chosen = called if called in worst else next((one for one in worst if one.id == incident.lead), worst[0])

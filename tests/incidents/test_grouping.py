@@ -2,6 +2,7 @@
 
 import pytest
 
+from bot.demo.channel import CHANNEL_ID
 from handlers.alerts.alertmanager import parse
 from handlers.alerts.settings import AlertSettings
 from tests.support.alertmanager import Sender
@@ -163,3 +164,39 @@ async def test_a_second_resolve_does_not_mix_its_cause_with_the_first(pawl, send
     await pawl.say("commander", f"/resolve {incident} A leak")
     cause, cause_at, resolved_at = await read(pawl, incident, "cause", "cause_at", "resolved_at")
     assert (cause, cause_at) == ("A leak", resolved_at)
+
+
+async def test_each_side_of_a_merge_calls_its_own_people(start):
+    route = {"labels": {"environment": "production"}, "commanders": "approver", "channel": CHANNEL_ID}
+    pawl = await start(teams={"routes": [route]})
+    sender = Sender(pawl)
+    staging, production = [await sender.fire("Errors", env=env) for env in ("staging", "production")]
+    await pawl.click("member", staging, "acknowledge")
+    await pawl.say("commander", f"/merge {production} into {staging}")
+    await sender.fire("Down", env="production", severity="sev0")
+    root = pawl.card(staging)["id"]
+    told = [mentioned(one["activity"]) for one in pawl.sent() if one["thread"] == root and one["id"] != root]
+    assert told == [{"approver-1", "approver-2"}] * 2
+    assert pawl.shown(staging).startswith("Sev0 · production · Down")
+    assert "Sev1 Errors · staging" in pawl.shown(staging)
+
+
+async def test_a_declaration_survives_a_merge_into_a_silenced_incident(pawl, sender):
+    await pawl.say("commander", "/silence checkout 1h known")
+    target = await sender.fire("Errors")
+    await pawl.say("commander", "/declare Customers cannot pay sev0")
+    await pawl.say("commander", f"/merge INC-2 into {target}")
+    await pawl.settle()
+    assert mentioned(pawl.card(target)["activity"]) == {"commander"}
+    await sender.clear("Errors")
+    assert pawl.shown(target).startswith("Sev0 · Customers cannot pay")
+    assert "Open until /resolve: Sev0 Customers cannot pay was declared" in pawl.shown(target)
+
+
+async def test_a_reopening_gives_its_reason_and_claims_nothing_fires(pawl, sender):
+    incident = await sender.fire("Errors")
+    await sender.clear("Errors")
+    await pawl.say("commander", f"/reopen {incident} still broken")
+    await pawl.settle()
+    [call] = calls(pawl, incident)
+    assert "reopened it: still broken. Sev1 Errors is open." in call

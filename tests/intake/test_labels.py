@@ -202,3 +202,9 @@ def test_no_labels_annotations_or_times_lose_an_alert(labels, notes, start, end)
     alert = read(labels, annotations=notes, startsAt=start, endsAt=end, status="resolved")
     assert alert.resolved_at >= alert.fired_at >= UNKNOWN_TIME
     assert Alert.model_validate_json(alert.model_dump_json()) == alert
+
+
+def test_a_resource_group_can_stand_for_the_environment():
+    payload = azure_alert("cart")
+    [alert] = azure_monitor.parse(payload, AlertSettings(environment_labels=["resource_group"]))
+    assert alert.environment == alert.labels["resource_group"] == "shop"
