@@ -278,7 +278,7 @@ class Incident(Record):
 
     def stand(self, by: Literal["declaration", "reopening"]) -> Firing:
         """Keeps the incident open at its severity, whatever its alerts do, until a person resolves it."""
-        return self.add_firing(self.title, self.title, self.severity, by=by)
+        return self.add_firing(self.title if by == "declaration" else by, self.title, self.severity, by=by)
 
     def reopen(self, now: datetime) -> None:
         """The cause that was given stays in the trail. It may not be the cause this time."""

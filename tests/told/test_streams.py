@@ -141,6 +141,14 @@ def test_a_flapping_rules_fourth_call_waits_and_is_not_dropped(stream):
     assert stream.summary == ("open", 1, 4)
 
 
+def test_a_reopening_calls_at_once_though_its_rule_has_been_flapping(stream):
+    for _ in range(3):
+        stream.fire(ERRORS)
+        stream.clear(ERRORS)
+    stream.reopen()
+    assert stream.summary == ("open", 1, 4)
+
+
 def test_a_storm_of_rules_gets_ten_calls_and_a_sev0_still_gets_its_own(stream):
     for number in range(10, 22):
         stream.fire(alert := Alert(f"Rule{number}", f"node-{number}", 1))
