@@ -13,6 +13,7 @@ from pydantic import Field
 
 from bot.tracing import Tracing, TracingSettings
 from clients import metrics
+from clients.failures import CallFailed
 from domain.base import Section, shorten
 from domain.clock import Clock
 from domain.redaction import redact
@@ -25,6 +26,8 @@ log = structlog.get_logger()
 LOOKS_PER_SECOND = 40
 """For each kind and priority of job, and each kind of record."""
 UNKNOWN_KIND_SECONDS = 60
+LONGEST_WAIT_SECONDS = 900
+"""However long a `Retry-After` asks for."""
 
 
 class WorkerSettings(Section):
@@ -191,9 +194,12 @@ class Worker:
     async def _failed(self, lease: Lease, error: Exception) -> str:
         handler = self._handlers.get(lease.job.kind)
         reason = shorten(redact(str(error) or type(error).__name__), 500)
-        if handler and lease.attempt < handler.kind.attempts and not isinstance(error, GiveUp):
+        failure = error.failure if isinstance(error, CallFailed) else None
+        hopeless = isinstance(error, GiveUp) or (failure is not None and failure.advice == "give up")
+        if handler and lease.attempt < handler.kind.attempts and not hopeless:
             ceiling = self._settings.first_retry_seconds * 2 ** (lease.attempt - 1)
             wait = min(ceiling, self._settings.longest_retry_seconds) * self._jitter.uniform(0.75, 1)
+            wait = max(wait, min(failure.wait_seconds if failure else 0, LONGEST_WAIT_SECONDS))
             log.warning("job failed", error=reason, type=type(error).__name__, retry_in=round(wait, 1))
             await self._postpone(lease, wait, lease.attempt)
             return "failed"

@@ -8,6 +8,7 @@ import aiohttp
 from pydantic import Field, JsonValue, SecretStr
 from pydantic_core import to_json
 
+from clients.failures import CallFailed, of_error, of_status
 from domain.base import Section
 from domain.record import Record
 
@@ -23,8 +24,8 @@ class FallbackWebhook(WebhookSettings):
     after_seconds: float = Field(60, gt=0, description="How long Teams has to take a call.")
 
 
-class WebhookFailed(Exception):
-    """Its text is fit for a card: it holds neither the URL nor the reply."""
+class WebhookFailed(CallFailed):
+    """A webhook did not answer with 2xx."""
 
 
 def key_for(record: Record, purpose: str) -> str:
@@ -57,8 +58,11 @@ class Webhooks:
                 target.url, data=body, headers=headers, timeout=timeout, allow_redirects=False
             ) as response:
                 if response.status >= 300:
-                    raise WebhookFailed(f"the webhook answered {response.status}")
-        except TimeoutError:
-            raise WebhookFailed("the webhook timed out") from None
+                    failure = of_status(response.status, response.headers)
+                    raise WebhookFailed(f"the webhook answered {response.status}", failure)
+        except TimeoutError as error:
+            raise WebhookFailed("the webhook timed out", of_error(error)) from None
         except aiohttp.ClientError as error:
-            raise WebhookFailed(f"the webhook could not be reached ({type(error).__name__})") from None
+            failure = of_error(error)
+            what = "gave no answer" if failure.may_have_acted else "could not be reached"
+            raise WebhookFailed(f"the webhook {what} ({type(error).__name__})", failure) from None
