@@ -3,6 +3,8 @@
 import base64
 import hmac
 import time
+from contextlib import suppress
+from typing import Literal
 
 import aiohttp
 from pydantic import Field, JsonValue, SecretStr
@@ -12,15 +14,24 @@ from clients.failures import CallFailed, of_error, of_status
 from domain.base import Section
 from domain.record import Record
 
+Signing = Literal["bytes", "standard"]
+STANDARD_PREFIX = "whsec_"
+
 
 class WebhookSettings(Section):
     url: str = Field(pattern=r"^https?://[^\s/]+\S*$", repr=False, description="Where to POST.")
-    secret: SecretStr = Field(min_length=1, description="Its UTF-8 bytes are the HMAC key.")
+    secret: SecretStr = Field(min_length=1, description="Calls are signed with it.")
+    signing: Signing = Field(
+        "bytes",
+        description="`bytes`: one signature, keyed by the secret's UTF-8 bytes. "
+        "`standard`: also one keyed as Standard Webhooks libraries decode the secret.",
+    )
     timeout_seconds: float = Field(10, gt=0, description="How long one call may take.")
 
 
 class FallbackWebhook(WebhookSettings):
     secret: SecretStr = Field(SecretStr(""), description="If set, calls are signed with it.")
+    signing: Signing = Field("standard", description="`bytes` or `standard`, as for any webhook.")
     after_seconds: float = Field(60, gt=0, description="How long Teams has to take a call.")
 
 
@@ -33,9 +44,20 @@ def key_for(record: Record, purpose: str) -> str:
     return f"{record.id}-{int(record.created_at.timestamp() * 1000)}-{purpose}"
 
 
-def signature(secret: str, key: str, timestamp: str, body: bytes) -> str:
-    digest = hmac.digest(secret.encode(), f"{key}.{timestamp}.".encode() + body, "sha256")
-    return "v1," + base64.b64encode(digest).decode()
+def signature(secret: str, key: str, timestamp: str, body: bytes, signing: Signing = "bytes") -> str:
+    """The value of `Webhook-Signature`.
+
+    A receiver may compare the whole header, so a second signature is sent only where the settings ask.
+    Nor can it go in a repeated header, which many servers join to the first with a comma.
+    """
+    hmac_keys = [secret.encode()]
+    if signing == "standard":
+        with suppress(ValueError):  # not base64, so a library can take it only as bytes
+            hmac_keys.append(base64.b64decode(secret.removeprefix(STANDARD_PREFIX) + "=="))
+    signed = f"{key}.{timestamp}.".encode() + body
+    # An empty key would make a signature that anyone can.
+    digests = (hmac.digest(one, signed, "sha256") for one in hmac_keys if one)
+    return " ".join("v1," + base64.b64encode(digest).decode() for digest in digests)
 
 
 class Webhooks:
@@ -51,7 +73,7 @@ class Webhooks:
             "Webhook-Timestamp": timestamp,
         }
         if secret := target.secret.get_secret_value():
-            headers["Webhook-Signature"] = signature(secret, key, timestamp, body)
+            headers["Webhook-Signature"] = signature(secret, key, timestamp, body, target.signing)
         timeout = aiohttp.ClientTimeout(total=target.timeout_seconds)
         try:
             async with self._session.post(

@@ -38,7 +38,8 @@ class Receiver:
     async def receive(self, request: web.Request) -> web.Response:
         body, key = await request.read(), request.headers.get("Idempotency-Key", "")
         expected = signature(self.secret, key, request.headers.get("Webhook-Timestamp", ""), body)
-        if not hmac.compare_digest(expected, request.headers.get("Webhook-Signature", "")):
+        offered = request.headers.get("Webhook-Signature", "").split(" ")
+        if not any(hmac.compare_digest(expected, one) for one in offered):
             return web.Response(status=401)
         self.calls.append(key)
         if self.failures:

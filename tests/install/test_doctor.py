@@ -204,6 +204,17 @@ async def test_a_webhook_gets_no_byte_and_its_url_is_not_shown(doctor):
     says(await check("http"), "fail", "refused")
 
 
+async def test_says_how_a_library_must_be_given_a_webhooks_secret(doctor, receiver):
+    async def signing(**webhook):
+        found = await doctor(approvals={"outcome_webhook": receiver.settings | webhook})
+        return found.get("approvals.outcome_webhook.signing")
+
+    says(await signing(secret=SECRET), "ok", "as bytes")
+    says(await signing(secret=f"whsec_{SECRET}"), "warn", 'signing = "standard"')
+    for chosen in ("bytes", "standard"):
+        assert await signing(secret=f"whsec_{SECRET}", signing=chosen) is None
+
+
 async def test_the_trace_collector_must_be_within_reach(doctor):
     found = await doctor(tracing={"endpoint": f"http://127.0.0.1:{free_port()}/v1/traces"})
     says(found["tracing.endpoint"], "fail", "refused")
