@@ -102,13 +102,14 @@ def _progress(risk: Risk) -> Json | None:
         return line(bold("Assessment failed", color="Attention"), f" at “{stage}”: {assessment.error}.")
     lead = "The facts changed. " if assessment.round > 1 else ""
     again = f" (try {assessment.failures + 1})" if assessment.failures else ""
-    return line(f"{lead}Stage {len(assessment.stages) + 1} of {len(STAGES)}: {stage}{again}…", italic=True)
+    number = ASSESSING.index(assessment.next_stage) + 1
+    return line(f"{lead}Stage {number} of {len(STAGES)}: {stage}{again}…", italic=True)
 
 
 def _recommendation(risk: Risk, room: int) -> list[Json | None]:
     assessment, advice = risk.assessment, risk.assessment.recommendation
     # A model's words are not shown until its drivers have been checked.
-    if advice is None or len(assessment.stages) <= ASSESSING.index("drivers"):
+    if advice is None or not assessment.has_run("drivers"):
         return []
     is_open = risk.state == "open"
     source = f"By the model {advice.model}." if advice.model else f"From the playbook. {advice.why_playbook}"

@@ -93,9 +93,15 @@ class Assessment(Value):
     liveness_reason: str = ""
     calls: list[ModelCall] = []
 
+    def has_run(self, name: str) -> bool:
+        return any(stage.name == name for stage in self.stages)
+
     @property
     def next_stage(self) -> str | None:
-        return next(iter(ASSESSING[len(self.stages) :]), None)
+        """The first stage that has not run, by name. Once the last has run, a newly added one is not owed."""
+        if self.has_run(ASSESSING[-1]):
+            return None
+        return next(name for name in ASSESSING if not self.has_run(name))
 
 
 class Feedback(Value):

@@ -18,12 +18,20 @@ COLUMNS = ("at", "kind", "record", "number", "type", "by_id", "by_name", "text",
 FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
 
 
+async def _active_since(records: Records, record: Record, since: datetime) -> bool:
+    """A quiet change adds events and leaves `updated_at`, so the last event is asked too."""
+    if record.updated_at is None or record.updated_at >= since:
+        return True
+    last = await records.events(record, after=max(record.event_count - 1, 0))
+    return any(event.at >= since for event in last)
+
+
 async def _events(
     records: Records, kind: type[Record], since: datetime, until: datetime
 ) -> AsyncIterator[tuple[str, Event]]:
     async for entry in Register(records).entries(kind):
         record = await records.get(kind, entry.id) if entry.at < until else None
-        if record and (record.updated_at or until) >= since:
+        if record and await _active_since(records, record, since):
             async for event in records.side_rows(record, EVENTS, Event):
                 if since <= event.at < until:
                     yield record.id, event

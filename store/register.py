@@ -41,13 +41,17 @@ def read_id(kind: type[Record], text: str) -> str | None:
     return f"{kind.prefix}-{int(found[1])}" if found else None
 
 
+def _key_row(key: str) -> str:
+    return f"key/{fingerprint(key)}"
+
+
 class Register:
     def __init__(self, records: Records) -> None:
         self._records = records
 
     async def issue(self, kind: type[Record], key: str | None = None) -> str:
         """The next id. The same `key` always gets the same id, so a retry makes no second record."""
-        row = f"key/{fingerprint(key)}" if key is not None else None
+        row = _key_row(key) if key is not None else None
 
         async def take(change: Change[Counter]) -> str:
             if row and (known := await change.get(row, Entry)):
@@ -64,6 +68,12 @@ class Register:
 
         _, issued = await self._records.update(Counter, kind.kind, take, create=first, quiet=True)
         return issued
+
+    async def issued(self, kind: type[Record], key: str) -> str | None:
+        """The id that this key was given, unless its record has since been deleted."""
+        row = await self._records.store.get(partition_of(Counter, kind.kind), _key_row(key))
+        record_id = Entry.model_validate_json(row.value).id if row else None
+        return record_id if record_id and await self._records.row(kind, record_id) else None
 
     async def enlist(self, record: Record) -> None:
         """Lists a record that has a name instead of a number."""

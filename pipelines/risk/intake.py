@@ -38,6 +38,10 @@ def work_item_id(pack: str, name: str) -> str:
     return fingerprint(pack, name)
 
 
+def _key(item: WorkItem, track: Track) -> str:
+    return fingerprint(item.id, item.created_at.isoformat(), track.risk_type, str(track.episode))
+
+
 class Intake:
     def __init__(
         self, records: Records, packs: Mapping[str, Pack], roles: Roles, approvals: Approvals, exported: bool
@@ -50,24 +54,28 @@ class Intake:
         self.jobs = [JobHandler(FOLLOW, self._follow_later)]
 
     async def receive(self, pack: str, event: Detection) -> str | None:
-        """Returns the id of the latest risk of this type on this work item, if there has been one."""
+        """Returns the id of the latest risk of this type on this work item, if one is stored."""
         key = TRACKS + fingerprint(event.risk_type)
 
-        async def hear(change: Change[WorkItem]) -> Track:
+        async def hear(change: Change[WorkItem]) -> tuple[Track, bool]:
             known = await change.get(key, Track) or Track(risk_type=event.risk_type)
             track = known.model_copy(deep=True)
-            if track.hear(event, change.now):
+            if news := track.hear(event, change.now):
                 change.job(
                     FOLLOW, change.now + FOLLOW_AFTER, track=track.model_dump(mode="json", exclude={"tie"})
                 )
             if track != known:
                 change.put(key, track)
-            return track
+            return track, news
 
         item_id = work_item_id(pack, event.work_item)
         blank = WorkItem(id=item_id, created_at=self._records.clock(), pack=pack, name=event.work_item)
-        item, track = await self._records.update(WorkItem, item_id, hear, create=blank.model_copy, quiet=True)
-        return await self._follow(item, track) if track.episode else None
+        item, heard = await self._records.update(WorkItem, item_id, hear, create=blank.model_copy, quiet=True)
+        track, news = heard
+        # A track outlives its cleared risk, which retention deletes. A repeat must not bring that back.
+        if news or track.live or await Register(self._records).issued(Risk, _key(item, track)):
+            return await self._follow(item, track)
+        return None
 
     async def _follow_later(self, job: Job) -> None:
         item = await self._records.require(WorkItem, job.record_id)
@@ -75,8 +83,7 @@ class Intake:
             await self._follow(item, Track.model_validate(job.args["track"]))
 
     async def _follow(self, item: WorkItem, track: Track) -> str:
-        key = fingerprint(item.id, item.created_at.isoformat(), track.risk_type, str(track.episode))
-        risk_id = await Register(self._records).issue(Risk, key)
+        risk_id = await Register(self._records).issue(Risk, _key(item, track))
         _, withdrawn = await self._records.update(
             Risk,
             risk_id,

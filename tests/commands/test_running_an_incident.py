@@ -10,6 +10,7 @@ from typer.testing import CliRunner
 
 from bot.cli import app
 from bot.demo.channel.content import cards_in
+from domain.incident import Incident
 from tests.support.card_checks import render
 from tests.support.running import buttons_of, text_of
 from tests.support.shop import investigated
@@ -139,3 +140,16 @@ async def test_the_trail_is_exported_for_a_range_and_cells_stay_text(pawl, clock
     await export("-o", str(tmp_path / "trail.csv"))
     rows = list(csv.DictReader(io.StringIO((tmp_path / "trail.csv").read_text("utf-8-sig"))))
     assert (len(rows), rows[0]["text"], rows[0]["by_name"]) == (3, "'=HYPERLINK(1);é", "Member")
+
+
+async def test_the_export_has_the_events_of_quiet_changes(pawl, clock, tmp_path):
+    incident = await pawl.alert(severity=3)
+    await pawl.settle()
+    await pawl.skip(hours=1)
+    since = clock().isoformat()
+    await pawl.records.update(
+        Incident, incident, lambda change: change.event("card-failed", "No."), quiet=True
+    )
+    arguments = ["export", "--data", str(tmp_path), "--since", since]
+    result = await asyncio.to_thread(CliRunner().invoke, app, arguments)
+    assert [json.loads(line)["type"] for line in result.stdout.splitlines()] == ["card-failed"]

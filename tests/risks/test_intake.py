@@ -201,3 +201,18 @@ async def test_a_token_reaches_only_its_own_pack(open_ward):
     assert (await pawl.post("/v1/risks/mining", A)).status == 404
     assert (await pawl.post("/v1/risks/healthcare", A)).status == 202
     assert (await pawl.request("GET", "/v1/risks/RSK-1", token="p")).status == 403
+
+
+async def test_a_repeat_opens_nothing_once_retention_has_deleted_the_risk(open_ward, tmp_path):
+    ward = await open_ward(store={"path": tmp_path / "pawl.db", "retention_days": 2})
+    await ward.send(change("ADD", 1))
+    for _ in range(2):
+        assert await ward.send(change("DELETE", 2), settle=15) == ["RSK-1"]
+    await ward.pawl.skip(days=4)
+    await ward.pawl.settle()
+    assert (await ward.pawl.get("/v1/risks"))["items"] == []
+    cards = len(ward.pawl.cards())
+    for repeat in (change("DELETE", 2), change("ADD", 1), change("DELETE", 3)):
+        assert not any(await ward.send(repeat))
+    assert ((await ward.pawl.get("/v1/risks"))["items"], len(ward.pawl.cards())) == ([], cards)
+    assert await ward.send(change("ADD", 4)) == ["RSK-2"]

@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from bot.demo.model_server import Failure, HttpError
-from domain.risk import ASSESSING, Risk
+from domain.risk import ASSESSING, Assessment, Risk, Stage
 from pipelines.risk.packs.files import SHIPPED
 from tests.support.risks import BLOCKED, GATED, SAFE, Ward, adviser, change, recommends, row
 from tests.support.running import buttons_of, text_of
@@ -294,3 +294,13 @@ async def test_start_up_names_the_key_of_a_bad_or_unstaffed_pack(start, tmp_path
         await start(risks=edited_pack(tmp_path, 'class = "safe"', 'class = "fine"'))
     with pytest.raises(ValueError, match=r"risks\.packs\.healthcare: .*'duty-manager' has 0 members"):
         await start(risks={"packs": {"healthcare": {}}}, roles={"duty-manager": []})
+
+
+def test_an_assessment_stored_with_other_stages_resumes_by_name(clock):
+    def after(*names):
+        return Assessment(stages=[Stage(name=name, note="", ended_at=clock()) for name in names]).next_stage
+
+    assert after("validate", "since-removed", "facts") == "history"
+    assert after("validate", "history", "classify") == "facts"
+    assert after("validate", "history", "classify", "facts") == "specialist"
+    assert after(*(name for name in ASSESSING if name != "history")) is None
