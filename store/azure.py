@@ -24,6 +24,8 @@ from store.jobs import LANES, Job, Lane
 
 ROW, JOB = "r", "j"
 LARGEST_PAGE = 1000
+SCAN: dict[str, Any] = {"read_timeout": 35, "retry_total": 3}
+"""Azure may take 30 s over one page of a scan. Unlike a commit, a page is safe to ask for again."""
 CONFLICTS = ("EntityAlreadyExists", "UpdateConditionNotSatisfied", "ResourceNotFound", "EntityNotFound")
 ORPHAN_AFTER = timedelta(minutes=10)
 """A ticket with no row is kept this long, in case its commit is still on the way."""
@@ -168,7 +170,7 @@ class AzureStore:
     async def contents(self, jobs_only: bool = False) -> AsyncIterator[tuple[str, Row | Job]]:
         """Every row and job, with its partition. It scans the table, which the bot itself never does."""
         with _outages():
-            async for entity in self._table.query_entities(f"RowKey lt '{ROW}'" if jobs_only else ""):
+            async for entity in self._table.query_entities(f"RowKey lt '{ROW}'" if jobs_only else "", **SCAN):
                 is_job = entity["RowKey"].startswith(JOB)
                 item = Job.model_validate_json(read_value(entity)) if is_job else _row(entity)
                 yield decode_key(entity["PartitionKey"]), item

@@ -1,12 +1,18 @@
 """`pawl migrate`, from SQLite to Azurite."""
 
+import asyncio
+import re
 import sqlite3
 from contextlib import closing
 from datetime import timedelta
 from functools import partial
 from random import Random
 
+import aiohttp
 import pytest
+from aiohttp import web
+from aiohttp.test_utils import RawTestServer
+from yarl import URL
 
 from store.blobs import get_blob, put_blob
 from store.contract import FORMAT, MAX_COMMIT_BYTES, MAX_COMMIT_ROWS, Unavailable, Write
@@ -194,3 +200,28 @@ async def test_nothing_is_copied_from_a_bad_source(source, target, pawl_migrate,
 async def test_the_settings_must_name_an_azure_store(source, tmp_path):
     done = await command(tmp_path, {"path": "other.db"}, "migrate", "--from", source)
     assert (done.returncode, "set store.account" in done.stderr) == (2, True)
+
+
+async def test_a_scan_outlasts_a_page_that_fails_and_one_that_is_slow(source, target, azure, clock):
+    await migrate(source, target)
+    table = re.search(r"TableEndpoint=(http://[^/]+)", azure["connection_string"])[1]
+    faults = ["slow", "fail"]
+
+    async def relay(request):
+        fault = faults.pop() if request.method == "GET" and faults else None
+        if fault == "fail":
+            return web.Response(status=500)
+        await asyncio.sleep(2.5 if fault else 0)
+        url, body = URL(table + request.raw_path, encoded=True), await request.read()
+        async with aiohttp.request(request.method, url, headers=request.headers, data=body or None) as answer:
+            kept = {name: value for name, value in answer.headers.items() if name != "Transfer-Encoding"}
+            return web.Response(status=answer.status, headers=kept, body=await answer.read())
+
+    async with RawTestServer(relay) as server:
+        relayed = azure["connection_string"].replace(table, f"http://127.0.0.1:{server.port}")
+        settings = StoreSettings(**azure | {"connection_string": relayed, "timeout_seconds": 2})
+        store = await open_store(settings, clock)
+        try:
+            assert (await migrate(source, store), faults) == (SMALL, [])
+        finally:
+            await store.close()
