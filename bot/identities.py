@@ -8,12 +8,18 @@ from azure.core.credentials_async import AsyncTokenCredential
 from bot.settings import TeamsSettings
 from clients.model import ModelSettings
 
-AZURE_HOSTS = (".azure.com", ".azure.us", ".azure.cn")
+AZURE_HOSTS = tuple(
+    f".{service}.azure.{cloud}"
+    for service in ("openai", "cognitiveservices", "services.ai", "models.ai", "inference.ai")
+    for cloud in ("com", "us", "cn")
+)
+"""Azure OpenAI and AI Foundry. Other names under azure.com, such as cloudapp, are anyone's machines."""
 
 
 def uses_entra(model: ModelSettings) -> bool:
-    """An Entra token goes only to an Azure endpoint, or to one that is given an identity."""
-    on_azure = (urlsplit(model.url).hostname or "").endswith(AZURE_HOSTS)
+    """An Entra token goes only to Azure's model hosts, over TLS, or to one that is given an identity."""
+    url = urlsplit(model.url)
+    on_azure = url.scheme == "https" and (url.hostname or "").endswith(AZURE_HOSTS)
     return model.api_key is None and bool(model.client_id or on_azure)
 
 

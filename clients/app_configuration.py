@@ -10,11 +10,13 @@ from azure.appconfiguration.aio import AzureAppConfigurationClient
 from azure.core.credentials_async import AsyncTokenCredential
 from azure.core.exceptions import ResourceNotFoundError
 
-from clients.prompts import Prompt, Prompts, PromptSettings, PromptUnavailable, parse_prompt
+from clients.failures import of_sdk_error
+from clients.prompt_files import Prompt, Prompts, PromptSettings, PromptUnavailable, parse_prompt
 from domain.clock import Clock
 
 KEY_PREFIX = "pawl:prompts:"
 RETRY_SECONDS = 30
+LONGEST_WAIT_SECONDS = 300
 READ_SECONDS = 20
 """A read goes on after its callers have stopped waiting, so that a slow first sign-in still completes."""
 
@@ -74,6 +76,7 @@ class ConfiguredPrompts(Prompts):
             key.override, key.known = await self._override(name), True
         except PromptUnavailable as fault:
             key.fault, seconds = str(fault), min(seconds, RETRY_SECONDS)
+            seconds = max(seconds, min(fault.failure.wait_seconds, LONGEST_WAIT_SECONDS))
             using = "the last good copy" if key.known else "the file, unconfirmed"
             log.warning("prompt_not_refreshed", key=KEY_PREFIX + name, fault=key.fault, using=using)
         finally:
@@ -88,11 +91,11 @@ class ConfiguredPrompts(Prompts):
         except ResourceNotFoundError:
             return None
         except Exception as error:  # The SDK does not check a reply's shape, so any error can come of one.
-            status = getattr(error, "status_code", None)
-            advice = (
-                "; give its identity the App Configuration Data Reader role" if status in (401, 403) else ""
-            )
-            raise PromptUnavailable(f"could not be read ({status or type(error).__name__}){advice}") from None
+            failure = of_sdk_error(error)
+            fault = f"could not be read ({failure.status or type(error).__name__})"
+            if failure.cause in ("sign-in", "forbidden"):
+                fault += "; give its identity the App Configuration Data Reader role"
+            raise PromptUnavailable(fault, failure.retried()) from None
         try:
             prompt = parse_prompt(name, str(setting.value) if setting else "")
         except ValueError as error:

@@ -1,14 +1,15 @@
 """Asks a model one question and gets an answer in a strict schema, or a failure that says why not."""
 
-import asyncio
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
+from http import HTTPStatus
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, Field, SecretStr, ValidationError
 
+from clients.failures import GIVE_UP, RETRY, CallFailed, Cause, Failure, of_error, of_sdk_error, with_retries
 from clients.prompts import Prompt
 from domain.base import Section
 from domain.model_call import ModelCall
@@ -23,13 +24,14 @@ T = TypeVar("T", bound=BaseModel)
 FailureKind = Literal["timeout", "unavailable", "filtered", "cut_off", "malformed", "refused", "over_budget"]
 
 _NO_KEY = "no-key"
-_ADVICE = {
-    400: "it must support strict JSON schemas and the temperature and token limit that are set",
-    401: "check its key or identity",
-    403: "check its key or identity",
-    404: "check its url and name",
-    429: "it is over its rate limit",
+_ADVICE: dict[Cause, str] = {
+    "invalid": "it must support strict JSON schemas and the temperature and token limit that are set",
+    "sign-in": "check its key or identity",
+    "forbidden": "check its key or identity",
+    "missing": "check its url and name",
+    "throttled": "it is throttled, being over its rate limit",
 }
+_TOO_LONG = "the question is too long for it; use a model with a larger context, or lower max_output_tokens"
 
 
 class ModelSettings(Section):
@@ -40,7 +42,9 @@ class ModelSettings(Section):
     name: str = Field(min_length=1, description="The model's name; on Azure, the deployment's.")
     api_key: SecretStr | None = Field(default=None, description="A key, for an endpoint without Entra.")
     client_id: str | None = Field(
-        default=None, description="Client id of the managed identity that may call the model."
+        default=None,
+        description="Client id of the managed identity that may call the model. Without it, only "
+        "Azure OpenAI and AI Foundry hosts are sent an Entra token.",
     )
     scope: str = Field(default="https://ai.azure.com/.default", description="Scope of the Entra token.")
     timeout_seconds: float = Field(default=60, gt=0, description="Deadline for one call, retries included.")
@@ -62,14 +66,22 @@ class Answer(Generic[T]):
     call: ModelCall
 
 
-class ModelFailure(Exception):
+class ModelFailure(CallFailed):
     """Its text is fit for a card: it quotes nothing that the endpoint or the model wrote."""
 
-    def __init__(self, kind: FailureKind, reason: str, call: ModelCall, *, transient: bool = False) -> None:
-        super().__init__(reason)
+    def __init__(
+        self,
+        kind: FailureKind,
+        reason: str,
+        call: ModelCall,
+        *,
+        transient: bool = False,
+        failure: Failure | None = None,
+    ) -> None:
+        super().__init__(reason, failure or (RETRY if transient else GIVE_UP))
         self.kind = kind
         self.call = call
-        self.transient = transient
+        self.transient = self.failure.transient
         """Whether the same question may well succeed later."""
         call.failure = kind
 
@@ -84,7 +96,7 @@ class Model:
             base_url=settings.url,
             api_key=_key(settings, credential),
             timeout=settings.timeout_seconds,
-            max_retries=settings.retries,
+            max_retries=0,  # the SDK would sleep through a Retry-After, past the deadline
         )
         # The SDK fills these from OPENAI_* variables, which were meant for some other endpoint.
         self._client.organization = self._client.project = self._client.admin_api_key = None
@@ -104,9 +116,15 @@ class Model:
         request = self._request(prompt, content, schema)
         started = time.perf_counter()
         try:
-            completion = await self._send(request, call)
+            completion = await with_retries(
+                partial(self._send, request, call), self._settings.retries, self._settings.timeout_seconds
+            )
+        except TimeoutError:
+            reason = f"The model did not answer within {self._settings.timeout_seconds:g} s."
+            raise ModelFailure("timeout", reason, call, transient=True) from None
         finally:
             call.seconds = round(time.perf_counter() - started, 3)
+        call.failure = None  # of an earlier try
         try:
             return Answer(_read(completion, schema, call), call)
         except (AttributeError, LookupError, TypeError):
@@ -132,18 +150,15 @@ class Model:
         import openai
         from azure.core.exceptions import AzureError
 
-        deadline = self._settings.timeout_seconds
         try:
-            async with asyncio.timeout(deadline):
-                completion: ChatCompletion = await self._completions.create(**request)
-        except (TimeoutError, openai.APITimeoutError):
-            reason = f"The model did not answer within {deadline:g} s."
-            raise ModelFailure("timeout", reason, call, transient=True) from None
+            completion: ChatCompletion = await self._completions.create(**request)
+        except openai.APITimeoutError:
+            raise TimeoutError from None
         except openai.APIStatusError as error:
             raise _http_failure(error, call) from None
         except openai.APIConnectionError as error:
             raise ModelFailure(
-                "unavailable", "The model could not be reached.", call, transient=True
+                "unavailable", "The model could not be reached.", call, failure=of_error(error)
             ) from error
         except AzureError as error:
             reason = "Pawl could not sign in to the model; check its identity."
@@ -179,11 +194,13 @@ def _not_a_completion(call: ModelCall) -> ModelFailure:
 def _http_failure(error: "APIStatusError", call: ModelCall) -> ModelFailure:
     if error.code == "content_filter":
         return ModelFailure("filtered", "A content filter blocked the question to the model.", call)
-    status = error.status_code
-    reason = "; ".join(filter(None, [f"The model's endpoint answered HTTP {status}", _ADVICE.get(status)]))
-    return ModelFailure(
-        "unavailable", f"{reason}.", call, transient=status in (408, 409, 429) or status >= 500
+    failure = of_sdk_error(error)
+    too_long = (
+        error.code == "context_length_exceeded" or failure.status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE
     )
+    advice = _TOO_LONG if too_long else _ADVICE.get(failure.cause)
+    reason = "; ".join(filter(None, [f"The model's endpoint answered HTTP {failure.status}", advice]))
+    return ModelFailure("unavailable", f"{reason}.", call, failure=failure)
 
 
 def _read(completion: "ChatCompletion", schema: type[T], call: ModelCall) -> T:

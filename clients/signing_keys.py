@@ -8,12 +8,15 @@ from typing import Any
 import aiohttp
 from jwt import PyJWK, PyJWTError
 
+from clients.failures import of_sdk_error
 from domain.clock import Clock
 
 TIMEOUT = aiohttp.ClientTimeout(total=3)
 MAX_AGE = timedelta(hours=12)
 QUIET_TIME = timedelta(seconds=10)
 """The least time between two fetches, so that made-up key ids cannot make Pawl flood the issuer."""
+LONGEST_WAIT = timedelta(minutes=1)
+"""However long the issuer asks for: meanwhile a rotated key is unknown."""
 
 
 class KeysUnavailable(Exception):
@@ -32,7 +35,7 @@ class SigningKeys:
         self._url = metadata_url
         self._clock = clock
         self._keys: dict[str, SigningKey] = {}
-        self._fetched_at = self._tried_at = datetime.min.replace(tzinfo=UTC)
+        self._fetched_at = self._quiet_until = datetime.min.replace(tzinfo=UTC)
         self._failure: str | None = None
         self._lock = asyncio.Lock()
 
@@ -56,15 +59,17 @@ class SigningKeys:
 
     async def _refresh(self) -> None:
         async with self._lock:
-            if self._clock() - self._tried_at < QUIET_TIME:
+            if self._clock() < self._quiet_until:
                 return
-            first = not self._keys
+            first, quiet = not self._keys, QUIET_TIME
             try:
                 self._keys, self._fetched_at, self._failure = await self.fetch(), self._clock(), None
             except (aiohttp.ClientError, TimeoutError, LookupError, ValueError, PyJWTError) as error:
-                self._failure = type(error).__name__
+                failure = of_sdk_error(error)
+                self._failure = f"HTTP {failure.status}" if failure.status else type(error).__name__
+                quiet = max(quiet, min(timedelta(seconds=failure.wait_seconds), LONGEST_WAIT))
             if self._failure or not first:
-                self._tried_at = self._clock()
+                self._quiet_until = self._clock() + quiet
 
     async def _json(self, url: str) -> Any:
         async with self._session.get(url, timeout=TIMEOUT, raise_for_status=True) as response:

@@ -11,6 +11,7 @@ from azure.core.credentials_async import AsyncTokenCredential
 from azure.core.exceptions import AzureError
 from pydantic import AliasPath, BaseModel, Field, ValidationError
 
+from clients.failures import RETRY, CallFailed, Cause, Failure, of_error, of_status
 from clients.metrics import TEAMS_CALLS
 
 Json = dict[str, Any]
@@ -23,17 +24,19 @@ SHUT_OUT = ("BotNotInConversationRoster", "BotDisabledByAdmin", "ConversationBlo
 """The codes of a 403 that is about the whole conversation."""
 
 
-class TeamsError(Exception):
+class TeamsError(CallFailed):
     """A failure that may pass: 412, 5xx, a time-out, a token that was not accepted."""
 
-    def __init__(self, text: str, code: str = "") -> None:
-        super().__init__(text)
+    def __init__(self, text: str, code: str = "", failure: Failure = RETRY) -> None:
+        super().__init__(text, failure)
         self.code = code
 
 
 class Throttled(TeamsError):
     def __init__(self, seconds: float) -> None:
-        super().__init__(f"Teams asks for a pause of {seconds:g} s")
+        super().__init__(
+            f"Teams asks for a pause of {seconds:g} s", failure=Failure("wait", False, seconds, "throttled")
+        )
         self.seconds = seconds
 
 
@@ -57,18 +60,22 @@ class _Refusal(BaseModel):
     code: str = Field(validation_alias=AliasPath("error", "code"), max_length=100)
 
 
-def _failure(status: int, text: str) -> TeamsError:
+def _error(failure: Failure, text: str) -> TeamsError:
+    """Only an invalid message is hopeless: a 412, a stale token and most 403s pass by themselves."""
+    if failure.cause == "throttled":
+        return Throttled(failure.wait_seconds or DEFAULT_RETRY_AFTER)
     try:
         code = _Refusal.model_validate_json(text).code
     except ValidationError:
         code = ""
-    kinds = {
-        400: Unacceptable,
-        403: Removed if code in SHUT_OUT else Forbidden,
-        404: Missing,
-        413: Unacceptable,
+    kinds: dict[Cause, type[TeamsError]] = {
+        "invalid": Unacceptable,
+        "forbidden": Removed if code in SHUT_OUT else Forbidden,
+        "missing": Missing,
     }
-    return kinds.get(status, TeamsError)(f"Teams answered {status}: {text[:200]}", code or str(status))
+    kind = kinds.get(failure.cause, TeamsError)
+    said = f"Teams answered {failure.status}: {text[:200]}"
+    return kind(said, code or str(failure.status), failure if kind is Unacceptable else failure.retried())
 
 
 class TeamsClient:
@@ -88,7 +95,7 @@ class TeamsClient:
         try:
             created = await self._call("POST", service_url, [], body)
         except Missing as error:  # here it can only be the channel
-            raise Removed(str(error), error.code) from error
+            raise Removed(str(error), error.code, error.failure) from error
         return created["id"], created["activityId"]
 
     async def edit(self, service_url: str, conversation: str, message: str, activity: Json) -> None:
@@ -140,13 +147,13 @@ class TeamsClient:
                 text = await response.text()
         except (aiohttp.ClientError, TimeoutError) as error:
             TEAMS_CALLS.labels("none").inc()
-            raise TeamsError(f"Teams did not answer: {type(error).__name__}") from error
+            raise TeamsError(
+                f"Teams did not answer: {type(error).__name__}", failure=of_error(error)
+            ) from error
         TEAMS_CALLS.labels(response.status).inc()
         if response.status < 300:
             return dict(json.loads(text or "{}"))
-        if response.status == 429:
-            asked = response.headers.get("Retry-After", "")
-            raise Throttled(float(asked) if asked.replace(".", "", 1).isdecimal() else DEFAULT_RETRY_AFTER)
-        if response.status == 401:
+        failure = of_status(response.status, response.headers)
+        if failure.cause == "sign-in":
             self._token = None
-        raise _failure(response.status, text)
+        raise _error(failure, text)

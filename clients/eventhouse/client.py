@@ -14,6 +14,7 @@ import structlog
 
 from clients.eventhouse.rows import TABLES, ActionHistory, History, Row
 from clients.eventhouse.settings import EventhouseSettings
+from clients.failures import CallFailed, Failure, of_sdk_error
 
 if TYPE_CHECKING:
     from azure.core.credentials_async import AsyncTokenCredential
@@ -27,7 +28,7 @@ MAX_REQUEST_BYTES = 4_000_000
 ALWAYS = datetime(1970, 1, 1, tzinfo=UTC)
 
 
-class EventhouseError(Exception):
+class EventhouseError(CallFailed):
     """Its text is fit for a card: it holds no address, token or reply."""
 
 
@@ -128,7 +129,10 @@ class Eventhouse:
         except Exception as error:
             # On a reply that it does not expect, the SDK raises whatever its parsing trips over.
             log.warning("an Eventhouse call failed", doing=doing, error=type(error).__name__)
-            raise EventhouseError(f"{doing}: {_explain(error)}") from None
+            # It raises each of its errors from aiohttp's, which has the answer.
+            failure = of_sdk_error(error.__cause__ or error)
+            # A missing role or table can be put right while the rows wait.
+            raise EventhouseError(f"{doing}: {_explain(error, failure)}", failure.retried()) from None
 
 
 def _requests(rows: Sequence[Row]) -> Iterator[bytes]:
@@ -145,22 +149,22 @@ def _requests(rows: Sequence[Row]) -> Iterator[bytes]:
         yield bytes(body)
 
 
-def _explain(error: Exception) -> str:
+def _explain(error: Exception, failure: Failure) -> str:
     from azure.kusto.data.exceptions import KustoAuthenticationError, KustoNetworkError
 
     if isinstance(error, KustoAuthenticationError):
         return "Pawl's identity got no token for the Eventhouse"
     if isinstance(error, KustoNetworkError):
         return "the Eventhouse could not be reached"
-    # The SDK raises each of its errors from aiohttp's, which has the status.
-    match status := getattr(error.__cause__, "status", None):
-        case 401 | 403:
+    if failure.status in (None, 200):
+        return "the Eventhouse's answer could not be read"
+    answered = f"the Eventhouse answered {failure.status}"
+    match failure.cause:
+        case "sign-in" | "forbidden":
             return "the Eventhouse refused Pawl's identity, which needs the viewer and ingestor roles"
-        case 400 | 404:
-            return f"the Eventhouse answered {status}. Check the database's name, and run tables.kql in it"
-        case 429:
+        case "invalid" | "missing":
+            return f"{answered}. Check the database's name, and run tables.kql in it"
+        case "throttled":
             return "the Eventhouse is throttling requests"
-        case None | 200:
-            return "the Eventhouse's answer could not be read"
         case _:
-            return f"the Eventhouse answered {status}"
+            return answered

@@ -3,11 +3,12 @@
 import asyncio
 import json
 from collections.abc import Awaitable, Callable, Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import aiohttp
 
+from clients.failures import Cause, Failure, of_error, of_status, retry_after
 from clients.git.base import AT_ONCE, GitError, Sleep
 
 Query = Mapping[str, str | int]
@@ -32,9 +33,8 @@ class Reply:
         return json.loads(self.data)
 
     @property
-    def wait(self) -> int | None:
-        seconds = self.headers.get("Retry-After", "")
-        return int(seconds) if seconds.isdecimal() else None
+    def wait(self) -> float | None:
+        return retry_after(self.headers)
 
     @property
     def spent(self) -> bool:
@@ -42,9 +42,20 @@ class Reply:
 
     @property
     def throttled(self) -> bool:
-        """GitHub also says so with a 403."""
-        said = self.wait is not None or self.spent or b"rate limit" in (self.data or b"")
-        return self.status == 429 or (self.status == 403 and said)
+        return self.failure.cause == "throttled"
+
+    @property
+    def failure(self) -> Failure:
+        """What the answer means, if it is not a success."""
+        failure = of_status(self.status, self.headers)
+        limited = self.wait is not None or self.spent or b"rate limit" in (self.data or b"")
+        if failure.cause == "forbidden" and limited:  # GitHub's other way to throttle
+            return replace(failure, advice="wait", cause="throttled", wait_seconds=self.wait or 0)
+        if failure.cause == "conflict":  # with the repository's contents, so it lasts
+            return replace(failure, advice="give up", may_have_acted=False)
+        if self.status in (203, 302):  # Azure DevOps answers a bad token with its sign-in page
+            return replace(failure, cause="sign-in")
+        return failure
 
 
 class Api:
@@ -61,7 +72,7 @@ class Api:
         self._session, self._root, self._headers = session, root, headers
         self._role, self._query = role, query
         self._slots = asyncio.Semaphore(AT_ONCE)
-        self._owed = 0
+        self._owed = 0.0
         self.sleep = sleep
 
     async def get(self, path: str, query: Query | None = None) -> Any:
@@ -81,23 +92,23 @@ class Api:
         accept: str = "application/json",
         limit: int = MAX_BYTES,
     ) -> Reply:
-        """A write is sent again only if it was throttled: after any other failure it may have been done."""
+        """Sends a request. A failure that may pass is retried, unless a write may have acted."""
         async with self._slots:
             for attempt in range(TRIES):
                 if self._owed:
                     await self.sleep(self._owed)
                     self._owed = 0
                 reply = await self._once(method, path, {**self._query, **(query or {})}, body, accept, limit)
-                wait = (reply and reply.wait) or 2**attempt
-                if reply and reply.throttled:
-                    again = reply.wait is not None or not reply.spent
-                else:
-                    again = method == "GET" and (reply is None or reply.status >= 500)
+                failure = reply if isinstance(reply, Failure) else reply.failure
+                wait = failure.wait_seconds or 2**attempt
+                again = failure.transient and (method == "GET" or not failure.may_have_acted)
+                if isinstance(reply, Reply) and reply.throttled and reply.spent and reply.wait is None:
+                    again = False  # the hour's allowance is gone
                 if not again or wait > LONGEST_WAIT or attempt == TRIES - 1:
                     break
                 await self.sleep(wait)
-        if reply is None:
-            raise GitError("it could not be reached", transient=True)
+        if isinstance(reply, Failure):
+            raise GitError("it could not be reached", failure=reply)
         if reply.status in (200, 201, 202, 204):
             # Azure DevOps warns with Retry-After on an answer that succeeded.
             self._owed = max(self._owed, min(reply.wait or 0, LONGEST_WAIT))
@@ -106,24 +117,23 @@ class Api:
         return reply
 
     def refusal(self, reply: Reply) -> GitError:
-        """Quotes nothing that the host wrote."""
-        status = reply.status
+        """Words a failed answer, quoting nothing that the host wrote."""
+        failure, credential = reply.failure, f"the {self._role} credential"
         if reply.throttled:
-            return GitError("Pawl is over its rate limit", transient=True)
-        if status >= 500 or status == 408:
-            return GitError(f"it is not working (HTTP {status})", transient=True)
-        reason = {
-            # Azure DevOps answers a bad token with its sign-in page, as a 203 or a redirect.
-            **dict.fromkeys((203, 302, 401), f"it refused the {self._role} credential"),
-            **dict.fromkeys((301, 307, 308), "it has moved; update `url`"),
-            403: f"the {self._role} credential lacks a permission",
-            404: f"the repository or a commit was not found, or the {self._role} credential may not use it",
-        }.get(status, "it refused a request")
-        return GitError(f"{reason} (HTTP {status})")
+            return GitError("Pawl is over its rate limit", failure=failure)
+        reasons: dict[Cause, str] = {
+            "down": "it is not working",
+            "sign-in": f"it refused {credential}",
+            "moved": "it has moved; update `url`",
+            "forbidden": f"{credential} lacks a permission",
+            "missing": f"the repository or a commit was not found, or {credential} may not use it",
+        }
+        reason = reasons.get(failure.cause, "it refused a request")
+        return GitError(f"{reason} (HTTP {reply.status})", failure=failure)
 
     async def _once(
         self, method: str, path: str, query: Query, body: object, accept: str, limit: int
-    ) -> Reply | None:
+    ) -> Reply | Failure:
         headers = {"Accept": accept, "User-Agent": "pawl", **await self._headers()}
         try:
             async with self._session.request(
@@ -135,5 +145,5 @@ class Api:
                     if len(data) > limit:
                         return Reply(response.status, response.headers, None)
                 return Reply(response.status, response.headers, bytes(data))
-        except (aiohttp.ClientError, TimeoutError):
-            return None
+        except (aiohttp.ClientError, TimeoutError) as error:
+            return of_error(error)

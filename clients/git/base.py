@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
+from clients.failures import GIVE_UP, RETRY, CallFailed, Failure
 from clients.git.settings import ServiceSettings
 from domain.base import Value, shorten
 from domain.deployment import Commit, Deployment, FileChange
@@ -27,12 +28,12 @@ AT_ONCE = 4
 SHA = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 
 
-class GitError(Exception):
+class GitError(CallFailed):
     """Its text is fit for a card: it names the source and holds no secret."""
 
-    def __init__(self, reason: str, *, transient: bool = False) -> None:
-        super().__init__(reason)
-        self.transient = transient
+    def __init__(self, reason: str, *, transient: bool = False, failure: Failure | None = None) -> None:
+        super().__init__(reason, failure or (RETRY if transient else GIVE_UP))
+        self.transient = self.failure.transient
         """Whether the same call may well succeed later."""
         self.source = ""
 

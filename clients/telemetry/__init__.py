@@ -57,5 +57,5 @@ def open_telemetry(
 
     from clients.telemetry.log_analytics import LogAnalytics
 
-    client = LogsQueryClient(credential, endpoint=settings.endpoint, retry_total=3)
+    client = LogsQueryClient(credential, endpoint=settings.endpoint)
     return LogAnalytics(client, settings.workspace_id, settings.concurrency, settings.timeout_seconds)

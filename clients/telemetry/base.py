@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Protocol
 
+from clients.failures import CallFailed
 from domain.base import Value
 
 Argument = datetime | str | int
@@ -17,7 +18,7 @@ Row = dict[str, Cell]
 MAX_ROWS = 2000
 
 
-class TelemetryError(Exception):
+class TelemetryError(CallFailed):
     """The source gave no result. The message is fit to show to a person."""
 
 

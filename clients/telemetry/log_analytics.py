@@ -1,13 +1,17 @@
 """Queries a Log Analytics workspace."""
 
 import asyncio
+import functools
 import math
 
-from azure.core.exceptions import AzureError, ClientAuthenticationError, HttpResponseError
-from azure.monitor.query import LogsQueryPartialResult
+from azure.core.exceptions import AzureError, ClientAuthenticationError
+from azure.monitor.query import LogsQueryPartialResult, LogsQueryResult
 from azure.monitor.query.aio import LogsQueryClient
 
+from clients.failures import GIVE_UP, of_sdk_error, with_retries
 from clients.telemetry.base import Kql, Table, TelemetryError, table
+
+RETRIES = 3
 
 
 class LogAnalytics:
@@ -19,15 +23,11 @@ class LogAnalytics:
 
     async def query(self, kql: Kql) -> Table:
         try:
-            # The time-out starts with the slot, and covers the SDK's retries after a 429.
-            async with self._slots, asyncio.timeout(self._timeout):
-                result = await self._client.query_workspace(
-                    self._workspace_id, kql.text, timespan=None, server_timeout=math.ceil(self._timeout)
-                )
+            # The time-out starts with the slot, and covers the retries.
+            async with self._slots:
+                result = await with_retries(functools.partial(self._send, kql), RETRIES, self._timeout)
         except TimeoutError as error:
             raise TelemetryError(f"Log Analytics gave no answer in {self._timeout:g} s") from error
-        except AzureError as error:
-            raise TelemetryError(_explain(error)) from error
         if isinstance(result, LogsQueryPartialResult):
             tables = result.partial_data
             partial = result.partial_error.message if result.partial_error else "the result is partial"
@@ -49,12 +49,25 @@ class LogAnalytics:
     async def close(self) -> None:
         await self._client.close()
 
+    async def _send(self, kql: Kql) -> LogsQueryResult | LogsQueryPartialResult:
+        try:
+            return await self._client.query_workspace(
+                self._workspace_id,
+                kql.text,
+                timespan=None,
+                server_timeout=math.ceil(self._timeout),
+                retry_total=0,  # the SDK would sleep through a Retry-After, past the time-out
+            )
+        except AzureError as error:
+            raise _explained(error) from error
 
-def _explain(error: AzureError) -> str:
-    status = error.status_code if isinstance(error, HttpResponseError) else None
-    if isinstance(error, ClientAuthenticationError) or status == 403:
-        return "Log Analytics refused Pawl's identity, which needs the Log Analytics Reader role"
-    if status is None:
-        return "Log Analytics could not be reached"
-    detail = " ".join(str(error.message).split())
-    return f"Log Analytics answered {status}: {detail}"
+
+def _explained(error: AzureError) -> TelemetryError:
+    failure = of_sdk_error(error)
+    if isinstance(error, ClientAuthenticationError) or failure.cause == "forbidden":
+        refused = "Log Analytics refused Pawl's identity, which needs the Log Analytics Reader role"
+        return TelemetryError(refused, GIVE_UP)
+    if failure.cause == "no answer":
+        return TelemetryError("Log Analytics could not be reached", failure)
+    detail = "it is throttling Pawl's queries" if failure.cause == "throttled" else str(error.message)
+    return TelemetryError(f"Log Analytics answered {failure.status}: {' '.join(detail.split())}", failure)

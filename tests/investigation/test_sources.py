@@ -128,3 +128,12 @@ async def test_a_refusal_and_a_silence_are_explained():
         async with workspace(answer, timeout) as source:
             with pytest.raises(TelemetryError, match=message):
                 await source.query(ROWS)
+
+
+async def test_a_throttled_workspace_does_not_read_as_a_time_out():
+    async def answer(request):
+        return web.Response(status=429, headers={"Retry-After": "60"})
+
+    async with workspace(answer) as source:
+        with pytest.raises(TelemetryError, match="429: it is throttling"):
+            await source.query(ROWS)

@@ -34,6 +34,8 @@ class Store:
         await self.awake.wait()
         if request.headers.get("Authorization") != "Bearer reader":
             return web.Response(status=401)
+        if self.fault == 429:
+            return web.Response(status=429, headers={"retry-after-ms": "90000"})
         if self.fault:
             return web.Response(status=self.fault, text="<html>Sign in</html>", content_type="text/html")
         key, label = request.match_info["key"], request.query.get("label")
@@ -116,6 +118,14 @@ async def test_a_start_during_an_outage_does_not_pass_the_file_off_as_current(re
     remote.fault = None
     clock.advance(seconds=30)
     assert (await prompts.current(file)).text == "Be bold."
+
+
+async def test_a_store_that_throttles_is_left_alone_as_long_as_it_asks(remote, file, clock):
+    remote.fault, prompts = 429, remote.open()
+    for reads in (1, 1, 2):
+        await prompts.get(file)
+        assert remote.reads == reads
+        clock.advance(seconds=60)
 
 
 async def test_callers_do_not_wait_out_a_slow_store_and_its_late_answer_is_used(remote, file):

@@ -11,6 +11,7 @@ from azure.core.exceptions import ClientAuthenticationError
 from pydantic import BaseModel, Field, create_model
 
 from bot.demo.model_server import Delay, Failure, HttpError, ModelServer
+from bot.identities import uses_entra
 from clients.model import Model, ModelFailure, ModelSettings
 from clients.prompts import Prompt
 from tests.support.schemas import assert_strict
@@ -116,7 +117,8 @@ async def test_a_busy_endpoint_is_tried_again(server):
         return HttpError(429) if len(server.requests) == 1 else PASSED
 
     server.respond = respond
-    assert (await ask(server)).value.verdict == "pass"
+    answer = await ask(server)
+    assert (answer.value.verdict, answer.call.failure) == ("pass", None)
 
 
 @pytest.mark.parametrize(
@@ -136,6 +138,50 @@ async def test_an_endpoint_that_is_no_model_is_a_failure(body, content_type, kin
 
     async with RawTestServer(reply) as other:
         assert (await failure(SimpleNamespace(url=str(other.make_url("/"))), retries=0)).kind == kind
+
+
+async def refusal(status, code, headers=None, **settings):
+    """The failure from an endpoint that always answers so, and how often it was asked."""
+    asked = []
+
+    async def reply(request):
+        asked.append(request)
+        return web.json_response({"error": {"code": code, "message": "No."}}, status=status, headers=headers)
+
+    async with RawTestServer(reply) as other:
+        return await failure(SimpleNamespace(url=str(other.make_url("/"))), **settings), len(asked)
+
+
+@pytest.mark.parametrize("headers", [{"Retry-After": "50"}, {"retry-after-ms": "50000"}])
+async def test_a_pause_that_outlasts_the_deadline_reads_as_throttling(headers):
+    failed, asked = await refusal(429, "429", headers, timeout_seconds=20)
+    assert "throttled" in str(failed)
+    assert (failed.kind, failed.transient, failed.failure.wait_seconds, asked) == ("unavailable", True, 50, 1)
+
+
+async def test_a_question_that_is_too_long_is_called_so_and_not_repeated():
+    failed, asked = await refusal(400, "context_length_exceeded")
+    assert ("too long" in str(failed), "schema" in str(failed)) == (True, False)
+    assert (failed.transient, asked) == (False, 1)
+
+
+@pytest.mark.parametrize(
+    ("url", "gets_token"),
+    [
+        ("https://name.openai.azure.com/openai/v1/", True),
+        ("https://NAME.services.ai.azure.com/openai/v1/", True),
+        ("https://name.cognitiveservices.azure.com/openai/v1/", True),
+        ("https://name.openai.azure.us/openai/v1/", True),
+        ("http://name.openai.azure.com/openai/v1/", False),
+        ("https://name.westeurope.cloudapp.azure.com/v1/", False),
+        ("https://name.westeurope.inference.ml.azure.com/v1/", False),
+        ("https://name.openai.azure.com.example.com/v1/", False),
+        ("https://name.openai.azure.com@example.com/v1/", False),
+    ],
+)
+def test_only_azures_model_hosts_get_an_entra_token_unasked(url, gets_token):
+    assert uses_entra(ModelSettings(url=url, name="small")) is gets_token
+    assert uses_entra(ModelSettings(url=url, name="small", client_id="chosen"))
 
 
 async def test_signs_in_with_the_credential_else_the_key(server):

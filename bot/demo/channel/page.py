@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from http import HTTPStatus
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import Protocol, TypeVar
 
 import aiohttp
 from aiohttp import web
@@ -18,9 +18,6 @@ from bot.demo.channel.content import Json
 from bot.demo.channel.directory import User
 from bot.demo.channel.limits import MAX_BYTES, size_of
 from domain.base import describe
-
-if TYPE_CHECKING:
-    from bot.demo.channel.channel import LocalChannel
 
 STATIC = Path(__file__).parent / "static"
 # Named here because Windows takes types from its registry, where .js is often text/plain.
@@ -44,6 +41,20 @@ class Scenario:
     label: str
     description: str
     run: Callable[[], Awaitable[str | None]]
+
+
+class Channel(Protocol):
+    """What the page's visitor can do in the channel that serves it."""
+
+    def messages(self) -> list[Json]: ...
+
+    async def say(
+        self, user: User, text: str, thread: str | None, *, channel: str, targeted: bool, personal: bool
+    ) -> str: ...
+
+    async def click(self, user: User, message: str, verb: str, data: Json | None) -> Json: ...
+
+    async def submit(self, user: User, message: str, verb: str | None, data: Json | None) -> Json: ...
 
 
 class Problem(Exception):
@@ -79,7 +90,7 @@ Act = TypeVar("Act", bound=_Act)
 
 
 class Page:
-    def __init__(self, channel: "LocalChannel", board: Board, scenarios: Sequence[Scenario]) -> None:
+    def __init__(self, channel: Channel, board: Board, scenarios: Sequence[Scenario]) -> None:
         self._channel = channel
         self._board = board
         self._scenarios = {scenario.name: scenario for scenario in scenarios}
