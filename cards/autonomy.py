@@ -2,46 +2,64 @@
 
 from collections.abc import Sequence
 
-from cards.elements import Json, bold, box, card, fact, heading, line
+from cards.elements import Json, aside, bold, box, card, fact, fitted, heading, line
 from domain.base import shorten
-from domain.ratchet import RatchetSettings, audit_rate, percent
+from domain.ratchet import Ratchet, RatchetSettings, audit_rate, percent
 from domain.text import counted
-from domain.workflow import Workflow
+from domain.workflow import ACTOR, Proposer, Workflow, proposer_label
 
 
 def autonomy_card(workflows: Sequence[tuple[Workflow, RatchetSettings | None]]) -> Json:
     """A scenario pack, or a workflow that only escalates, has a kill switch and no ratchet."""
-    return card(
-        [heading("Autonomy" if workflows else "No workflow is set up."), *(_one(*one) for one in workflows)]
-    )
+    top = heading("Autonomy" if workflows else "No workflow is set up.")
+    return fitted(lambda most: card([top, *(_one(*one, most) for one in workflows)]), (40, 10, 3, 1, 0))
 
 
-def _one(workflow: Workflow, settings: RatchetSettings | None) -> Json | None:
+def _one(workflow: Workflow, settings: RatchetSettings | None, most: int) -> Json | None:
     switch = "off"
     if workflow.killed_by:
         switch = f"ON, by {workflow.killed_by.name}: {shorten(workflow.kill_reason, 200)}"
-    facts = _ratchet(workflow, settings) if settings else []
-    return box(line(bold(workflow.id)), *facts, fact("Kill switch", switch), separator=True)
+    facts = _standing(workflow, settings, most) if settings else []
+    return box(line(bold(workflow.id)), fact("Kill switch", switch), *facts, separator=True)
 
 
-def _ratchet(workflow: Workflow, settings: RatchetSettings) -> list[Json | None]:
-    ratchet, now = workflow.ratchet, audit_rate(workflow.ratchet, settings)
-    alert = f" ({percent(now)} for now, after recent failures)" if now == 1 > ratchet.sample_rate else ""
+def _standing(workflow: Workflow, settings: RatchetSettings, most: int) -> list[Json | None]:
     agreement = "no person has reviewed an audited run yet"
     if workflow.agreement is not None:
         reviews = counted(workflow.agreements + workflow.disagreements, "review")
         agreement = f"{percent(workflow.agreement)} of {reviews}"
+    names = sorted(workflow.proposers, key=lambda name: name == ACTOR)[::-1]
+    hidden = len(names) - most
     return [
-        fact(
-            "Mode", f"{ratchet.mode}, {percent(ratchet.sample_rate)} audited{alert}; {settings.policy} policy"
-        ),
-        fact(
-            "This window",
-            f"{ratchet.audits} of {counted(settings.window_audits, 'audit')}, {ratchet.failures} failed",
-        ),
-        fact(
-            "In all",
-            f"{counted(workflow.runs, 'run')}, {workflow.audits} audited, {workflow.failed_audits} failed",
-        ),
+        fact("In all", _totals(workflow)),
         fact("Auditor's agreement with people", agreement),
+        None if names else fact("Mode", _mode(workflow.ratchet, settings)),
+        *(_proposer(name, workflow.proposers[name], settings) for name in names[:most]),
+        aside(f"{counted(hidden, 'proposer')} not shown: /autonomy {workflow.id}") if hidden > 0 else None,
     ]
+
+
+def _proposer(name: str, one: Proposer, settings: RatchetSettings) -> Json | None:
+    return box(
+        line(bold(proposer_label(name)), f" · {_totals(one)}"),
+        fact("Mode", _mode(one.ratchet, settings)),
+        fact("This window", _window(one.ratchet, settings)),
+    )
+
+
+def _totals(of: Workflow | Proposer) -> str:
+    return f"{counted(of.runs, 'run')}, {of.audits} audited, {of.failed_audits} failed"
+
+
+def _mode(ratchet: Ratchet, settings: RatchetSettings) -> str:
+    now = audit_rate(ratchet, settings)
+    alert = f" ({percent(now)} for now, after recent failures)" if now == 1 > ratchet.sample_rate else ""
+    return f"{ratchet.mode}, {percent(ratchet.sample_rate)} audited{alert}; {settings.policy} policy"
+
+
+def _window(ratchet: Ratchet, settings: RatchetSettings) -> str:
+    if ratchet.audits < settings.window_audits:
+        return f"{ratchet.audits} of {counted(settings.window_audits, 'audit')}, {ratchet.failures} failed"
+    waits = settings.policy == "adaptive" and ratchet.cusum > 0
+    until = "enough audits pass to outweigh the failures" if waits else "the next audit"
+    return f"{counted(ratchet.audits, 'audit')}, {ratchet.failures} failed; it stays open until {until}"

@@ -26,6 +26,13 @@ class Proposal(Value):
     rationale: str = ""
 
 
+class LateAudit(Value):
+    """The verdict on a run that executed unaudited, given after its proposer was demoted."""
+
+    verdict: Verdict
+    reason: str
+
+
 class Run(Record):
     kind = "run"
     prefix = "RUN"
@@ -51,6 +58,10 @@ class Run(Record):
 
     proposal: Proposal | None = None
     proposed_by: str = CALLER
+    proposer: str | None = None
+    """Whose autonomy it runs under: a key of its workflow's `proposers`."""
+    caller: str | None = None
+    """The name of the token that started it."""
     actor: str | None = None
     """The fingerprint of the model and prompt in force when it was proposed."""
     low_confidence: bool = False
@@ -61,6 +72,7 @@ class Run(Record):
     auditor: str | None = None
     verdict: Verdict | None = None
     reason: str = ""
+    late_audit: LateAudit | None = None
     ratchet: Step | None = None
     approval: str | None = None
     spot_check: str | None = None
@@ -83,6 +95,11 @@ class Run(Record):
     @property
     def needs_person(self) -> bool:
         return not self.unattended or self.verdict in ("fail", "error")
+
+    @property
+    def executes_unaudited(self) -> bool:
+        """Whether it was passed over for an audit, and its action is called or about to be."""
+        return self.audit_cause is None and self.state in ("executing", "executed")
 
     def why_audit(self, gated: bool, rate: float, failed_before: bool) -> AuditCause | None:
         causes: list[tuple[AuditCause, bool]] = [

@@ -25,6 +25,7 @@ from handlers.alerts.vouching import Senders
 from handlers.commands.query import query_jobs
 from handlers.registry import KINDS
 from handlers.services import Services
+from pipelines.audit.late import LateAuditing
 from pipelines.channels import Channels
 from pipelines.notices import notice_jobs
 from pipelines.retention import Retention
@@ -79,6 +80,7 @@ async def start_bot(settings: Settings, edges: Edges | None = None) -> AsyncIter
             *reception.jobs,
         ]
         jobs += [*pawl.incidents.jobs, *pawl.runs.jobs, *pawl.risks.jobs, *query_jobs(pawl)]
+        jobs.append(LateAuditing(pawl.records, pawl.runs.autonomy).job)
         retention = Retention(
             records,
             KINDS,

@@ -3,6 +3,8 @@
 from random import Random
 
 from bot.wiring.core import Core
+from handlers.api.escalations import scope_of
+from handlers.api.tokens import Caller
 from pipelines.approvals.escalations import ESCALATION, Escalations
 from pipelines.audit.agents import Agents
 from pipelines.audit.autonomy import Autonomy
@@ -16,8 +18,16 @@ def wire_runs(core: Core, random: Random) -> Runs:
     }
     core.approvals.owners[ESCALATION] = Escalations(core.switches, core.webhooks, outcomes)
     agents = {
-        name: Agents(one, core.model(one.actor), core.model(one.auditor), core.prompts)
+        name: Agents(
+            one, core.model(one.actor), core.model(one.auditor), core.prompts, _only_token(core, name)
+        )
         for name, one in workflows.items()
     }
     autonomy = Autonomy(core.records, core.switches, agents)
     return Runs(core.records, autonomy, core.approvals, core.settings.policies(), core.webhooks, random)
+
+
+def _only_token(core: Core, workflow: str) -> str | None:
+    tokens = core.settings.tokens.items()
+    names = [name for name, token in tokens if Caller(name, token.scopes).may(scope_of(workflow))]
+    return names[0] if len(names) == 1 else None

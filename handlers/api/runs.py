@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, field_validator
 
 from domain.approval import as_text
 from domain.run import Run
-from domain.workflow import Workflow
+from domain.workflow import ACTOR, Workflow, caller_proposer
 from handlers.api.body import Problem
 from handlers.api.endpoint import Call, Endpoint, Json
 from handlers.api.escalations import Created, Shown, policy_for, scope_of
@@ -17,6 +17,7 @@ from pipelines.audit.deciding import MAX_TEXT
 
 LONGEST_WAIT = 120
 KILLED_RETRY_SECONDS = 60
+AGENT_NAME = r"^[A-Za-z0-9][A-Za-z0-9_.+-]{0,63}$"
 
 
 def _not_empty(value: JsonValue) -> JsonValue:
@@ -47,6 +48,12 @@ class NewRun(BaseModel):
     task: Shown
     action_class: str
     proposal: OwnProposal | None = None
+    agent: str | None = Field(
+        None, pattern=AGENT_NAME, description="Which of the caller's agents made the `proposal`."
+    )
+    agent_version: str | None = Field(
+        None, pattern=AGENT_NAME, description="That agent's version. A new one starts gated."
+    )
     requested_by: str | None = Field(
         None, max_length=200, description="An Entra object id. They cannot approve."
     )
@@ -67,11 +74,15 @@ async def _start(call: Call) -> Json:
         )
     if agents.actor is None and body.proposal is None:
         raise Problem(422, "proposal: needed, because this workflow has no actor model")
+    if body.proposal is None and (body.agent or body.agent_version):
+        raise Problem(422, "proposal: needed, because agent and agent_version name who made it")
+    proposer = caller_proposer(call.caller.name, body.agent, body.agent_version) if body.proposal else ACTOR
 
     async def start() -> Json:
         if await pawl.switches.is_on(body.workflow):
             raise Problem(503, f"workflow: the kill switch of {body.workflow} is on", KILLED_RETRY_SECONDS)
-        given = body.model_dump(exclude={"force_verdict"})
+        given = body.model_dump(exclude={"force_verdict", "agent", "agent_version"})
+        given |= {"proposer": proposer, "caller": call.caller.name}
         return {"id": (await pawl.runs.start(call.key, **given, forced_verdict=body.force_verdict)).id}
 
     reply = await call.once(start)

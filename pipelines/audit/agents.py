@@ -34,6 +34,17 @@ class Agents:
     actor: Model | None
     auditor: Model | None
     prompts: Prompts
+    only_token: str | None = None
+    """The name of the token that may start this workflow's runs, if just one may."""
+
+    @property
+    def has_heir(self) -> bool:
+        """Whether it is clear who earned a rate that was stored for the whole workflow."""
+        return bool(self.actor or self.only_token)
+
+    def caller_fingerprint(self) -> str:
+        """A caller's agent loses its autonomy when either of these settings changes."""
+        return fingerprint(self.settings.agent_version, self.settings.instructions)
 
     async def actor_fingerprint(self) -> str:
         """Autonomy is earned by one model with one prompt, and is lost when either changes."""

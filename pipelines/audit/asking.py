@@ -11,8 +11,9 @@ VERDICTS = {"pass": "Passed", "fail": "Failed", "error": "No verdict"}
 
 def context_of(run: Run) -> dict[str, str]:
     assert run.proposal
+    agent = f" ({run.proposer.removeprefix('caller:')})" if run.proposer else ""
     return {
-        "Proposed by": "the caller's own agent" if run.proposed_by == CALLER else run.proposed_by,
+        "Proposed by": f"the caller's own agent{agent}" if run.proposed_by == CALLER else run.proposed_by,
         "Rationale": run.proposal.rationale,
         "Audit": f"{VERDICTS[run.verdict or 'error']}. {run.reason}",
         "Auditor": run.auditor or "",

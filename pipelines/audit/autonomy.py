@@ -1,13 +1,15 @@
-"""Keeps each workflow's ratchet: every run counts once, and every move gets a card."""
+"""Keeps each proposer's ratchet: every run counts once, and every move gets a card."""
 
 from collections.abc import Mapping
 
 from clients.prompts import PromptUnavailable
 from domain.people import Person
-from domain.ratchet import Step, gate, ignore, observe, percent
-from domain.run import Run
-from domain.workflow import Workflow
+from domain.ratchet import RatchetSettings, Step, gate, ignore, observe, percent
+from domain.run import CALLER, Run
+from domain.text import counted
+from domain.workflow import ACTOR, Proposer, Workflow, caller_proposer, proposer_label
 from pipelines.audit.agents import Agents
+from pipelines.audit.unaudited import RunList, Unaudited, name_runs
 from pipelines.notices import post_notice
 from pipelines.switches import Switches
 from store.change import Change
@@ -28,52 +30,81 @@ class Autonomy:
             raise GiveUp(f"The workflow {run.workflow} no longer takes runs.")
         return agents
 
+    def proposer_of(self, run: Run) -> str:
+        """A run that was stored without its caller's name goes to the only caller it can have come from."""
+        if run.proposer:
+            return run.proposer
+        if run.proposal is None or run.proposed_by != CALLER:
+            return ACTOR
+        agents = self.agents.get(run.workflow)
+        return caller_proposer(agents.only_token if agents and agents.only_token else "(unknown)")
+
+    async def is_gated(self, run: Run) -> bool:
+        return (await self.standing(run.workflow)).ratchet_of(self.proposer_of(run)).mode == "gated"
+
     async def standing(self, name: str) -> Workflow:
-        """The workflow now, gated first if its actor is no longer the one that earned its step."""
-        workflow = await self._switches.read(name)
-        try:
-            actor = await self.agents[name].actor_fingerprint() if name in self.agents else workflow.actor
-        except PromptUnavailable:  # the actor proposes nothing meanwhile, so nothing is gated on a guess
+        """The workflow now, after gating each proposer whose model, prompt or settings have changed."""
+        workflow, agents = await self._switches.read(name), self.agents.get(name)
+        if agents is None:
             return workflow
-        if workflow.actor == actor:
+        try:
+            actor: str | None = await agents.actor_fingerprint()
+        except PromptUnavailable:  # the actor proposes nothing meanwhile, so nothing is gated on a guess
+            actor = None
+        callers = agents.caller_fingerprint()
+        if actor in (None, workflow.actor) and callers == workflow.caller_settings:
             return workflow
 
         def adopt(change: Change[Workflow]) -> None:
-            if change.record.actor not in (None, actor):
-                step = gate(change.record.ratchet, "The actor's model or prompt changed.")
-                change.event("actor-changed", step.reason)
-                _announce(change, step)
-            change.record.actor = actor
+            latest = change.record
+            if latest.caller_settings is None and not latest.proposers:
+                _hand_down(change, agents)
+            for proposer, one in latest.proposers.items():
+                now = (actor or latest.actor) if proposer == ACTOR else callers
+                if latest.fingerprint_of(proposer) not in (None, now):
+                    what = "actor's model or prompt" if proposer == ACTOR else "instructions or agent_version"
+                    step = gate(one.ratchet, f"The {what} changed.")
+                    change.event("actor-changed", step.reason, proposer=proposer)
+                    _announce(change, proposer, step)
+            latest.actor, latest.caller_settings = actor or latest.actor, callers
+            self._copy_ratchet(latest)
 
+        only_hands_down = workflow.caller_settings is None and actor == workflow.actor and agents.has_heir
         workflow, _ = await self._records.update(
-            Workflow, name, adopt, create=lambda: self._switches.blank(name)
+            Workflow, name, adopt, create=lambda: self._switches.blank(name), quiet=only_hands_down
         )
         return workflow
 
     async def count(self, run: Run) -> Step:
-        """The step is stored with the count, so a repeat gets the same answer and counts nothing."""
-        agents = self.agents.get(run.workflow)
+        """Counts a run for its proposer. The step is stored too, so a repeat counts nothing."""
+        agents, proposer = self.agents.get(run.workflow), self.proposer_of(run)
 
         async def apply(change: Change[Workflow]) -> Step:
             workflow = change.record
             if step := await change.get(f"run/{run.id}", Step):
                 return step
-            judged = run.verdict in ("pass", "fail")
-            workflow.runs += 1
-            workflow.audits += judged
-            workflow.failed_audits += run.verdict == "fail"
-            if judged and agents and run.actor == workflow.actor:
-                step = observe(
-                    workflow.ratchet,
-                    agents.settings.ratchet,
-                    failed=run.verdict == "fail",
-                    unattended=run.unattended,
-                )
+            for dropped in workflow.admit(proposer, run.caller if proposer != ACTOR else None):
+                Unaudited(change, dropped).forget()
+            own, judged = workflow.proposers[proposer], run.verdict in ("pass", "fail")
+            for totals in (workflow, own):
+                totals.runs += 1
+                totals.audits += judged
+                totals.failed_audits += run.verdict == "fail"
+            unaudited = Unaudited(change, proposer)
+            if judged and agents and run.actor == workflow.fingerprint_of(proposer):
+                settings = agents.settings.ratchet
+                step = observe(own.ratchet, settings, failed=run.verdict == "fail", unattended=run.unattended)
+                if run.verdict == "pass" and _ends_doubt(step, settings):
+                    await unaudited.forget_before(run.id)
             else:
                 why = "An earlier actor proposed it" if judged else "It has no verdict"
-                step = ignore(workflow.ratchet, f"{why}, so it is no evidence.")
+                step = ignore(own.ratchet, f"{why}, so it is no evidence.")
+            if run.executes_unaudited:
+                await unaudited.add(run.id)
             change.put(f"run/{run.id}", step)
-            _announce(change, step, run=run)
+            late = await unaudited.audit_now() if step.decision == "demote" else None
+            _announce(change, proposer, step, late, run=run)
+            self._copy_ratchet(workflow)
             return step
 
         _, step = await self._records.update(
@@ -90,29 +121,83 @@ class Autonomy:
         await self._records.update(Workflow, run.workflow, apply)
 
     async def demote(self, name: str, by: Person, reason: str) -> Step:
-        def apply(change: Change[Workflow]) -> Step:
-            step = gate(change.record.ratchet, f"Demoted by {by.name}. {reason}".strip())
-            if step.decision != "demote":
-                change.event("demote", f"{step.reason} It was gated already; its window starts again.", by)
-            _announce(change, step, by=by)
-            return step
+        """Gates every proposer. Returns the step of the one that had the lowest rate."""
+        await self.standing(name)
+        why = f"Demoted by {by.name}. {reason}".strip()
+
+        async def apply(change: Change[Workflow]) -> Step:
+            steps = []
+            for proposer, one in change.record.proposers.items():
+                steps.append(step := gate(one.ratchet, why))
+                _announce(change, proposer, step, await Unaudited(change, proposer).audit_now(), by=by)
+            steps.append(gate(change.record.ratchet, why))
+            lowest = min(steps, key=lambda step: step.rate_before)
+            if lowest.decision != "demote":
+                change.event("demote", f"{why} It was gated already; its window starts again.", by)
+            return lowest
 
         _, step = await self._records.update(Workflow, name, apply, create=lambda: self._switches.blank(name))
         return step
 
+    def _copy_ratchet(self, workflow: Workflow) -> None:
+        agents = self.agents.get(workflow.id)
+        shown = ACTOR if agents and agents.actor else next(reversed(workflow.proposers), ACTOR)
+        workflow.ratchet = workflow.ratchet_of(shown).model_copy()
 
-def _announce(change: Change[Workflow], step: Step, run: Run | None = None, by: Person | None = None) -> None:
+
+def _hand_down(change: Change[Workflow], agents: Agents) -> None:
+    """Gives the ratchet of a workflow stored without proposers to the one that can have earned it."""
+    workflow, token = change.record, None if agents.actor else agents.only_token
+    if not workflow.runs:
+        return
+    if agents.has_heir:
+        totals = workflow.model_dump(include={"ratchet", "runs", "audits", "failed_audits"})
+        workflow.proposers[caller_proposer(token) if token else ACTOR] = Proposer(token=token, **totals)
+        workflow.caller_settings = workflow.actor if token else None
+    else:
+        why = "Autonomy is earned by each caller, and the store does not say which token earned this rate."
+        _announce(change, None, gate(workflow.ratchet, why))
+
+
+def _ends_doubt(step: Step, settings: RatchetSettings) -> bool:
+    """Whether a passed audit speaks for the unaudited runs before it. One between failures does not."""
+    if step.decision in ("ignored", "demote"):
+        return False
+    clean = step.cusum == 0 if settings.policy == "adaptive" else step.failures == 0
+    return clean or step.decision == "promote"
+
+
+def _announce(
+    change: Change[Workflow],
+    proposer: str | None,
+    step: Step,
+    late: RunList | None = None,
+    run: Run | None = None,
+    by: Person | None = None,
+) -> None:
     if step.decision not in ("promote", "demote"):
         return
     name, earned = change.record.id, step.decision == "promote"
-    title = f"{name} earned a lower audit rate" if earned else f"{name} lost its autonomy and is gated"
+    who = f"{proposer_label(proposer)} of {name}" if proposer else name
+    title = f"{who} earned a lower audit rate" if earned else f"{who} lost its autonomy and is gated"
     facts = {
         "Audit rate": f"{percent(step.rate_before)} → {percent(step.rate_after)}",
         "Evidence": step.reason,
     }
+    if late:
+        facts["Executed unaudited"] = _listed(late)
     if run and not earned:
         facts[f"Last audit ({run.id})"] = run.reason
     if run and run.auditor:
         facts["Auditor"] = run.auditor
-    change.event(step.decision, f"{title}. {step.reason}", by, **step.model_dump(exclude={"reason"}))
+    data = step.model_dump(exclude={"reason"}) | ({"unaudited": late.runs} if late else {})
+    change.event(step.decision, f"{title}. {step.reason}", by, proposer=proposer, **data)
     post_notice(change, name, "good" if earned else "attention", title, facts)
+
+
+def _listed(late: RunList) -> str:
+    if not late.runs:
+        return "No run since its audits last passed."
+    runs = counted(len(late.runs) + late.left_out, "run")
+    which = f"The newest {len(late.runs)} are being audited" if late.left_out else "Being audited"
+    return f"{runs} since its audits last passed. {which} now, and a report follows: {name_runs(late.runs)}."

@@ -64,16 +64,18 @@ class Deciding:
             return run
         settings = self._autonomy.agents_of(run).settings
         workflow = await self._autonomy.standing(run.workflow)
-        rate = audit_rate(workflow.ratchet, settings.ratchet)
+        proposer = self._autonomy.proposer_of(run)
+        ratchet = workflow.ratchet_of(proposer)
+        rate = audit_rate(ratchet, settings.ratchet)
         # Sending a failed decision again must not buy it another draw.
         failed_before = await self._failed.get(_likeness(run)) is not None
 
         def store(change: Change[Run]) -> None:
             latest = change.record
             if latest.sample_rate is None and latest.proposal:
-                latest.sample_rate, latest.actor = rate, latest.actor or workflow.actor
+                latest.sample_rate, latest.actor = rate, latest.actor or workflow.fingerprint_of(proposer)
                 latest.low_confidence = latest.proposal.confidence < settings.min_confidence
-                latest.audit_cause = latest.why_audit(workflow.ratchet.mode == "gated", rate, failed_before)
+                latest.audit_cause = latest.why_audit(ratchet.mode == "gated", rate, failed_before)
                 latest.audit_afterwards = settings.audit_afterwards and latest.audit_cause == "sampled"
                 chosen = f"To be audited ({latest.audit_cause})" if latest.audit_cause else "Not audited"
                 change.event("sampled", f"{chosen}, at a rate of {percent(rate)}.")
@@ -83,9 +85,10 @@ class Deciding:
     async def audit(self, run: Run) -> Run:
         if run.verdict or not run.audit_cause or (run.audit_afterwards and not run.outcome):
             return run
-        verdict, reason, call = await self._ask_auditor(run)
-        if verdict == "fail":
-            await self._failed.set(_likeness(run), Value())
+        try:
+            verdict, reason, call = await self.ask_auditor(run)
+        except ModelFailure as failure:
+            verdict, reason, call = "error", str(failure), failure.call
 
         def store(change: Change[Run]) -> None:
             latest = change.record
@@ -114,15 +117,17 @@ class Deciding:
 
         return await self._store(run, store)
 
-    async def _ask_auditor(self, run: Run) -> tuple[Verdict, str, ModelCall | None]:
+    async def ask_auditor(self, run: Run) -> tuple[Verdict, str, ModelCall | None]:
+        """Gets a verdict, and remembers a failed decision so that it is always audited again."""
         if run.forced_verdict:
-            return run.forced_verdict, "The caller forced this verdict.", None
-        try:
+            passed, reason, call = run.forced_verdict == "pass", "The caller forced this verdict.", None
+        else:
             answer = await self._autonomy.agents_of(run).audit(run)
-        except ModelFailure as failure:
-            return "error", str(failure), failure.call
-        reason = shorten(redact(answer.value.reason), MAX_TEXT)
-        return "pass" if answer.value.verdict == "pass" else "fail", reason, answer.call
+            passed, call = answer.value.verdict == "pass", answer.call
+            reason = shorten(redact(answer.value.reason), MAX_TEXT)
+        if not passed:
+            await self._failed.set(_likeness(run), Value())
+        return "pass" if passed else "fail", reason, call
 
     async def _store(self, run: Run, apply: Callable[[Change[Run]], None]) -> Run:
         stored, _ = await self._records.update(Run, run.id, apply)

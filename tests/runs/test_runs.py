@@ -207,7 +207,7 @@ async def test_a_failed_decision_cannot_be_redrawn(start, workflow):
     draws = Draws()
     pawl = await start(random=draws, **workflow(ratchet={"policy": "window", "min_audits": 2}))
     for _ in range(2):
-        await run(pawl)
+        await run(pawl, task="- a: 1.00", proposal={"decision": "Book 1.00", "confidence": 1})
     bad = {"task": "- a: 1.00", "proposal": {"decision": "Book 9.00", "confidence": 1}}
     assert (await run(pawl, **bad))["verdict"] == "fail"
     draws.value = 0.99
