@@ -86,6 +86,7 @@ class ActionHistory(Columns):
     action: str
     executed: int
     followed_by_clearing: int
+    still_open: int = 0
     helped: int
     did_not_help: int
 

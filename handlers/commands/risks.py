@@ -6,7 +6,7 @@ from cards.elements import Json
 from cards.risk_board import board_card
 from domain.base import shorten
 from domain.errors import Refused
-from domain.risk import Risk
+from domain.risk import UNDECIDED, Risk
 from handlers.commands.command import Request
 from handlers.services import Services
 
@@ -16,18 +16,23 @@ SEARCHED = 500
 async def risks(pawl: Services, request: Request) -> Json:
     role = _role(pawl, typed) if (typed := request.rest()) else None
     found, total = await pawl.index.open(Risk, SEARCHED)
-    shown = [risk for risk in found if role in (None, risk.role_label)]
+    shown = [risk for risk in found if role is None or role in _roles_of(risk)]
     return board_card(shown, role, unread=total - len(found))
+
+
+def _roles_of(risk: Risk) -> set[str]:
+    """The role that hears of the risk, and those that approve its undecided actions."""
+    approvers = [action.approver for action in risk.actions if action.state in UNDECIDED]
+    return {risk.role_label, *(approver.label for approver in approvers if approver)}
 
 
 def _role(pawl: Services, typed: str) -> str:
     """The label of the role whose key or label is, or alone begins with, what was typed."""
-    names = [
-        (_bare(name), role.label)
-        for pack in pawl.risks.packs.values()
-        for key, role in pack.roles.items()
-        for name in (key, role.label)
-    ]
+    packs = pawl.risks.packs.values()
+    roles = [(key, role.label) for pack in packs for key, role in pack.roles.items()]
+    approvers = [action.approver for pack in packs for action in pack.actions.values()]
+    roles += [(approver.role, approver.label) for approver in approvers if approver]
+    names = [(_bare(name), label) for key, label in roles for name in (key, label)]
     matches = {label for name, label in names if name == _bare(typed)} or {
         label for name, label in names if name.startswith(_bare(typed))
     }

@@ -47,6 +47,7 @@ class Export:
                     name=one.action,
                     executed=one.executed,
                     cleared=one.followed_by_clearing,
+                    still_open=one.still_open,
                     helped=one.helped,
                     did_not_help=one.did_not_help,
                 )

@@ -28,8 +28,11 @@ class Histories:
 
     async def before(self, risk: Risk) -> History:
         """The history of the risk's type, without the risk itself."""
-        if self._export and (exported := await self._export.history(risk)):
-            return exported
+        stored = await self._stored(risk)
+        exported = await self._export.history(risk) if self._export else None
+        return exported.with_votes_from(stored) if exported else stored
+
+    async def _stored(self, risk: Risk) -> History:
         source = "Pawl's store" + (", as the Eventhouse is out of reach" if self._export else "")
         kept = await self._records.get(TypeHistory, fingerprint(risk.pack, risk.risk_type))
         if kept is None:
@@ -39,11 +42,14 @@ class Histories:
 
     async def _remember(self, job: Job) -> None:
         risk = await self._records.require(Risk, job.record_id)
+        executed = [action for action in risk.actions if action.state == "executed"]
+        said = {action.name: [one.helped for one in action.feedback] for action in executed}
         latest = Occurrence(
             revision=risk.revision,
             cleared=risk.state == "cleared",
             decision_seconds=[a.decision_seconds for a in risk.actions if a.decision_seconds is not None],
-            executed={action.name: action.helped for action in risk.actions if action.state == "executed"},
+            executed={action.name: action.helped for action in executed},
+            votes={name: (votes.count(True), votes.count(False)) for name, votes in said.items() if votes},
         )
 
         async def keep(change: Change[TypeHistory]) -> None:

@@ -131,11 +131,19 @@ async def test_history_counts_risks_so_a_repeated_export_changes_nothing(house):
             "occurrences": 3,
             "usual_time_to_decision": timedelta(minutes=5),
             "actions": [
-                {"action": "move", "executed": 2, "followed_by_clearing": 1, "helped": 1, "did_not_help": 1},
+                {
+                    "action": "move",
+                    "executed": 2,
+                    "followed_by_clearing": 1,
+                    "still_open": 0,
+                    "helped": 1,
+                    "did_not_help": 1,
+                },
                 {
                     "action": "notify",
                     "executed": 1,
                     "followed_by_clearing": 0,
+                    "still_open": 1,
                     "helped": 0,
                     "did_not_help": 0,
                 },
