@@ -3,12 +3,14 @@
 import asyncio
 import functools
 import math
+from typing import Any
 
-from azure.core.exceptions import AzureError, ClientAuthenticationError
+from azure.core.exceptions import AzureError, ClientAuthenticationError, HttpResponseError
+from azure.core.pipeline import PipelineResponse
 from azure.monitor.query import LogsQueryPartialResult, LogsQueryResult
 from azure.monitor.query.aio import LogsQueryClient
 
-from clients.failures import GIVE_UP, of_sdk_error, with_retries
+from clients.failures import GIVE_UP, of_sdk_error, of_status, with_retries
 from clients.telemetry.base import Kql, Table, TelemetryError, table
 
 RETRIES = 3
@@ -57,9 +59,18 @@ class LogAnalytics:
                 timespan=None,
                 server_timeout=math.ceil(self._timeout),
                 retry_total=0,  # the SDK would sleep through a Retry-After, past the time-out
+                raw_response_hook=_raise_if_transient,
             )
         except AzureError as error:
             raise _explained(error) from error
+        except ValueError as error:
+            raise TelemetryError("Log Analytics gave an answer that could not be read") from error
+
+
+def _raise_if_transient(reply: PipelineResponse[Any, Any]) -> None:
+    """Keeps the status of a gateway's error page, which the SDK loses when it cannot read it as JSON."""
+    if of_status(reply.http_response.status_code).transient:
+        raise HttpResponseError(response=reply.http_response)
 
 
 def _explained(error: AzureError) -> TelemetryError:

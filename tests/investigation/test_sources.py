@@ -130,10 +130,13 @@ async def test_a_refusal_and_a_silence_are_explained():
                 await source.query(ROWS)
 
 
-async def test_a_throttled_workspace_does_not_read_as_a_time_out():
+@pytest.mark.parametrize(
+    ("status", "says"), [(429, "429: it is throttling"), (503, "answered 503"), (400, "could not be read")]
+)
+async def test_a_gateways_refusal_reads_as_neither_a_time_out_nor_a_bug(status, says):
     async def answer(request):
-        return web.Response(status=429, headers={"Retry-After": "60"})
+        return web.Response(status=status, headers={"Retry-After": "60"})
 
     async with workspace(answer) as source:
-        with pytest.raises(TelemetryError, match="429: it is throttling"):
+        with pytest.raises(TelemetryError, match=says):
             await source.query(ROWS)
