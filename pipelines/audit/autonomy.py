@@ -190,7 +190,9 @@ def _announce(
         facts[f"Last audit ({run.id})"] = run.reason
     if run and run.auditor:
         facts["Auditor"] = run.auditor
-    data = step.model_dump(exclude={"reason"}) | ({"unaudited": late.runs} if late else {})
+    data = step.model_dump(exclude={"reason"})
+    if late:
+        data["unaudited"] = late.runs
     change.event(step.decision, f"{title}. {step.reason}", by, proposer=proposer, **data)
     post_notice(change, name, "good" if earned else "attention", title, facts)
 
