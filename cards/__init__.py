@@ -9,16 +9,19 @@ from cards.elements import Json
 from cards.incident import incident_card
 from cards.notice import announcement_card
 from cards.risk import risk_card
+from cards.run import run_card
 from domain.approval import Approval
 from domain.digest import Digest
 from domain.incident import Incident
 from domain.notice import Notice
 from domain.record import Record
 from domain.risk import Risk
+from domain.run import Run
 
 CARDS: dict[type[Record], Callable[[Any], Json]] = {
     Incident: incident_card,
     Approval: approval_card,
+    Run: run_card,
     Risk: risk_card,
     Digest: digest_card,
     Notice: announcement_card,

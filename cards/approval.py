@@ -1,5 +1,6 @@
 """The approval card, and the list of pending ones."""
 
+from cards.action import action_status
 from cards.elements import (
     Json,
     Part,
@@ -19,6 +20,7 @@ from cards.elements import (
     mentions,
     text_input,
 )
+from domain.action_words import IN_DOUBT, WORDS, shown_state
 from domain.approval import Approval, Decision
 from domain.base import shorten
 from domain.redaction import redact, redact_secrets
@@ -32,14 +34,6 @@ LOOKS = {
     "stale": ("emphasis", "Stale"),
     "cancelled": ("emphasis", "Cancelled"),
 }
-EXECUTION = {
-    "none": "Nothing was executed.",
-    "waiting": "Executing…",
-    "held": "Held by the kill switch: not executed yet.",
-    "retrying": "Execution failed, and is being retried",
-    "failed": "Execution failed, and was given up",
-    "done": "Carried out.",
-}
 
 
 def approval_card(approval: Approval) -> Json:
@@ -50,8 +44,8 @@ def _draw(approval: Approval, room: int) -> Json:
     """`room` limits the commentary. The action is always whole; only secrets in it are masked."""
     pending = approval.state == "pending"
     style, word = LOOKS[approval.state]
-    if approval.execution in ("retrying", "failed"):
-        style = "attention"
+    if approval.execution in ("retrying", "failed", "held"):
+        style, word = "attention", f"{word}, {WORDS[shown_state(approval.progress)].lower()}"
     headline = (
         f"{'Question' if pending and not approval.executes else word} · {redact_secrets(approval.title)}"
     )
@@ -106,12 +100,20 @@ def _decision(decision: Decision, room: int) -> Json | None:
 
 
 def _outcome(approval: Approval) -> Json | None:
-    if approval.state == "pending" or not approval.executes:
+    progress = approval.progress
+    if not approval.executes:
         return None
-    failure = f" ({counted(approval.failures, 'attempt')}): {approval.error}." if approval.error else ""
-    return line(
-        bold(EXECUTION[approval.execution]), failure, approval.why and f" {shorten(approval.why, 500)}"
-    )
+    if approval.state != "pending":
+        said_above = (
+            {"by": None, "why": ""} if progress.ended_as == "rejected" and not progress.recorded else {}
+        )
+        return action_status(progress.model_copy(update=said_above), approval.id)
+    warnings = {
+        "It was approved before, and its time to execute ran out. Decide again.": progress.asked_again,
+        IN_DOUBT: progress.unconfirmed,
+        "The kill switch is on. Nothing executes until /resume, even if you approve.": approval.switch_on,
+    }
+    return box(*(line(bold(text, color="Attention")) for text, holds in warnings.items() if holds))
 
 
 def _buttons(approval: Approval) -> Json | None:

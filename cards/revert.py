@@ -1,6 +1,7 @@
 """The change that a hypothesis blames, and the offer to revert it."""
 
-from cards.elements import Json, When, aside, bold, code, execute, form, line, link
+from cards.action import action_status
+from cards.elements import Json, When, aside, bold, box, code, execute, form, line, link
 from domain.base import shorten
 from domain.deployment import Blame
 from domain.incident import Incident
@@ -37,10 +38,10 @@ def _commits(blame: Blame, detail: int) -> list[Json | None]:
 def revert_status(incident: Incident, hypothesis: Hypothesis) -> Json | None:
     if (revert := incident.revert_of(hypothesis)) is None:
         return None
-    colour = {"opened": "Good", "requested": "Accent"}.get(revert.state, "Attention")
-    return line(
-        bold(shorten(revert.outcome, 400) or "Creating the revert…", color=colour),
-        f" Asked for by {revert.by.name}.",
+    branch = next(name for name, one in incident.reverts.items() if one is revert)
+    return box(
+        aside(f"Revert, asked for by {revert.by.name}:"),
+        action_status(revert.progress, incident.id, branch, room=400),
     )
 
 

@@ -1,5 +1,6 @@
 """The risk card: what is wrong, what to do, and what became of each action."""
 
+from cards.action import outcome_buttons, state_word
 from cards.elements import (
     Json,
     Part,
@@ -19,30 +20,14 @@ from cards.elements import (
     mentions,
     unfold,
 )
+from domain.action_words import WORDS, detail, shown_state
 from domain.base import shorten
 from domain.detection import level_rank
 from domain.redaction import redact_secrets
 from domain.risk import ASSESSING, STAGES, UNDECIDED, Risk, RiskAction
 
 COLOURS = {"critical": "Attention", "high": "Attention"}
-STATES = {
-    "waiting": ("Waiting", "Accent"),
-    "retrying": ("Retrying", "Attention"),
-    "failed": ("Failed", "Attention"),
-    "proposed": ("Proposed", "Default"),
-    "executing": ("Executing", "Default"),
-    "executed": ("Executed", "Good"),
-    "rejected": ("Rejected", "Attention"),
-    "expired": ("Expired", "Default"),
-    "cancelled": ("Cancelled", "Default"),
-    "stale": ("Stale", "Default"),
-    "blocked": ("Blocked", "Attention"),
-}
-"""In the order of the card: what needs a person comes first."""
-REASONS = {
-    "blocked": "The pack's table never lets Pawl do this.",
-    "expired": "Nobody decided in time, so nothing was executed.",
-}
+ORDER = [*WORDS, "blocked"]
 
 
 def risk_card(risk: Risk) -> Json:
@@ -50,8 +35,8 @@ def risk_card(risk: Risk) -> Json:
 
 
 def summary_of_actions(risk: Risk) -> str:
-    states = [action.state for action in risk.actions]
-    counts = ", ".join(f"{states.count(state)} {state}" for state in STATES if state in states)
+    words = [WORDS.get(state, state).lower() for state in sorted(map(_state, risk.actions), key=ORDER.index)]
+    counts = ", ".join(f"{words.count(word)} {word}" for word in dict.fromkeys(words))
     return counts or (
         "being assessed" if risk.state == "open" and risk.assessment.next_stage else "no actions"
     )
@@ -62,7 +47,7 @@ def _draw(risk: Risk, room: int) -> Json:
     style = "attention" if level_rank(level) <= level_rank("high") else "warning"
     what = f"{risk.label} · {redact_secrets(risk.work_item)}"
     mentioned = risk.audience if is_open else []
-    actions = sorted(risk.actions, key=lambda action: list(STATES).index(action.state))
+    actions = sorted(risk.actions, key=lambda action: ORDER.index(_state(action)))
     most = max(room // 15, 8)
     return card(
         [
@@ -128,34 +113,40 @@ def _recommendation(risk: Risk, room: int) -> list[Json | None]:
     ]
 
 
+def _state(action: RiskAction) -> str:
+    return "blocked" if action.state == "blocked" else shown_state(action.progress)
+
+
 def _action(risk: Risk, action: RiskAction, room: int) -> Json | None:
-    word, colour = STATES[action.state]
+    word = bold("Blocked", color="Attention") if action.state == "blocked" else state_word(action.progress)
+    again = risk.is_at(action.round) and action.may_be_asked_again
     return box(
-        line(bold(word, color=colour), " · ", bold(action.name), spacing="None"),
+        line(word, " · ", bold(action.name), spacing="None"),
         line(shorten(action.description, room), spacing="None"),
         _standing(risk, action, room),
+        outcome_buttons(action.progress, risk.id, action.name),
+        buttons(execute("Ask again", "ask-again", risk.id, action=action.name)) if again else None,
         _rating(risk, action) if action.state == "executed" else None,
         separator=True,
     )
 
 
 def _standing(risk: Risk, action: RiskAction, room: int) -> Json | None:
-    who = action.approver.label if action.approver else ""
-    if action.state == "waiting":
-        return line(
-            bold(who),
-            f" decides on card {action.approval}",
-            When("By", risk.assessment.deadline),
-            spacing="None",
-        )
-    if action.state == "proposed":
-        return aside(f"{who} will be asked." if who else "Safe, so it runs now.", spacing="None")
-    why = shorten(action.why, max(room, 200)) or REASONS.get(action.state, "")
-    if action.state == "executed":
-        why = f"{f'Approved on {action.approval}' if action.approval else 'Safe, so it ran at once'}. {why}"
-    elif action.state == "stale" and not action.called:
-        why = f"Not executed. {why}"
-    return aside(why.strip(), spacing="None")
+    who, said = action.approver.label if action.approver else "", detail(action.progress, max(room, 200))
+    match _state(action):
+        case "waiting":
+            deadline = When("By", risk.assessment.deadline)
+            return line(
+                bold(who), f" decides on card {action.approval}. {said}".rstrip(), deadline, spacing="None"
+            )
+        case "blocked":
+            said = action.why or "The pack's table never lets Pawl do this."
+        case "proposed":
+            said = f"{who} will be asked. {said}"
+        case "executed":
+            basis = f"Approved on {action.approval}" if action.approval else "Safe, so it ran at once"
+            said = f"{basis}. {said}"
+    return aside(said.strip(), spacing="None")
 
 
 def _rating(risk: Risk, action: RiskAction) -> Json | None:

@@ -6,12 +6,16 @@ from typing import Literal, Self
 
 from pydantic import Field, JsonValue, model_validator
 
+from domain.action import Progress, Ref
+from domain.action import State as ActionState
 from domain.base import Section, Value, fingerprint
 from domain.people import Person, bare
 from domain.record import Priority, Record
 
 State = Literal["pending", "approved", "rejected", "expired", "stale", "cancelled"]
 Execution = Literal["none", "waiting", "held", "retrying", "failed", "done"]
+
+_FORMER: dict[Execution, ActionState] = {"done": "executed", "failed": "failed"}
 
 MAX_SHOWN_BYTES = 44_000
 
@@ -23,6 +27,13 @@ class ApprovalPolicy(Section):
     remind_minutes: float | None = Field(None, gt=0, description="By default, a third of the deadline.")
     escalate_to: str | None = Field(None, description="A second role that is called in and may then decide.")
     escalate_minutes: float | None = Field(None, gt=0, description="By default, two thirds of the deadline.")
+    execute_minutes: float | None = Field(
+        None,
+        gt=0,
+        le=525_600,
+        description="How long a cleared action may take to execute, before people are asked again. "
+        "By default `deadline_minutes`, and 60 for a run that needed nobody.",
+    )
     irreversible: bool | None = Field(
         None, description="Whether a run always needs people. By default, every class but `reversible` does."
     )
@@ -79,6 +90,8 @@ class Ask(Value):
     workflow: str | None = None
     action_class: str | None = None
     requested_by: str | None = None
+    caller: str | None = None
+    """The name of the API token that asked. It may cancel."""
 
 
 class Decision(Value):
@@ -91,6 +104,7 @@ class Decision(Value):
 class Approval(Record, Ask):
     kind = "approval"
     prefix = "APR"
+    private = Record.private | {"caller", "decide_seconds", "execute_seconds", "switch_on"}
 
     state: State = "pending"
     roles: list[str]
@@ -107,6 +121,44 @@ class Approval(Record, Ask):
     execution: Execution = "none"
     failures: int = 0
     error: str = ""
+    progress: Progress = Progress()
+    """An escalation's own. Of any other action, a copy that follows by a moment."""
+    decide_seconds: float = 0
+    execute_seconds: float = 0
+    switch_on: bool = False
+    """Whether a kill switch would hold it, while it is pending."""
+
+    @model_validator(mode="after")
+    def _upgrade(self) -> Self:
+        """Also sets up a new approval, which has no progress either."""
+        if "progress" in self.model_fields_set:
+            return self
+        self.decide_seconds = (self.deadline - self.created_at).total_seconds()
+        self.execute_seconds = self.execute_seconds or self.decide_seconds
+        known = {"approval": self.id, "why": self.why, "failures": self.failures, "error": self.error}
+        state: ActionState = "waiting"
+        if self.state == "approved":
+            state = _FORMER.get(self.execution, "cleared")
+            known["execute_by"] = (self.ended_at or self.deadline) + timedelta(seconds=self.execute_seconds)
+        elif self.state != "pending":
+            state = self.state
+        self.progress = Progress.before_format_2(state, called=self.failures > 0, **known)
+        return self
+
+    @property
+    def ref(self) -> Ref:
+        return Ref(self.owner, self.subject or self.id, self.action.name)
+
+    def show_progress(self) -> None:
+        """Sets `execution`, whose few words are older than `progress`. An unknown outcome reads `failed`."""
+        progress = self.progress
+        self.failures, self.error = progress.failures, progress.error
+        going: Execution = "retrying" if progress.failures else "waiting"
+        words: dict[str, Execution] = {"cleared": going, "calling": going, "held": "held", "executed": "done"}
+        failed = progress.state in ("failed", "unknown")
+        self.execution = (
+            "none" if not self.executes else "failed" if failed else words.get(progress.state, "none")
+        )
 
     @property
     def card_priority(self) -> Priority | None:
@@ -123,12 +175,14 @@ class Approval(Record, Ask):
     @property
     def terms(self) -> int:
         """The revision that the buttons carry. It follows the action and its arguments, and not other
-        people's votes, so two approvers who click at once both count."""
-        return int(fingerprint(self.id, self.action.model_dump_json())[:12], 16)
+        people's votes, so two approvers who click at once both count. Asking again changes it."""
+        again = [str(self.progress.asked_again)] if self.progress.asked_again else []
+        return int(fingerprint(self.id, self.action.model_dump_json(), *again)[:12], 16)
 
     @property
     def idle_since(self) -> datetime | None:
-        unfinished = self.state == "pending" or self.execution in ("waiting", "held", "retrying")
+        going = self.executes and (self.progress.is_open or self.progress.is_stuck)
+        unfinished = self.state == "pending" or going
         return None if unfinished else max(self.updated_at or self.deadline, self.deadline)
 
     def figures(self) -> dict[str, float]:

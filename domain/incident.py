@@ -23,10 +23,10 @@ from domain.investigation import Hypothesis, Investigation
 from domain.label import Label, first_was_right
 from domain.people import Person
 from domain.record import Priority, Record
+from domain.revert import Revert
 from domain.text import counted
 
 State = Literal["open", "acknowledged", "resolved"]
-RevertState = Literal["requested", "opened", "conflict", "failed"]
 
 PRIORITIES = (Priority.URGENT, Priority.HIGH, Priority.NORMAL, Priority.LOW, Priority.LOW)
 NOTES_ON_CARD = 5
@@ -42,17 +42,6 @@ class Note(Value):
     by: Person
     at: datetime
     text: str
-
-
-class Revert(Value):
-    service: str
-    shas: list[str]
-    by: Person
-    investigation: int
-    hypothesis: int
-    state: RevertState = "requested"
-    outcome: str = ""
-    url: str | None = None
 
 
 class Incident(Record):

@@ -1,10 +1,12 @@
 """An operational risk: what was observed, what is recommended, and what became of each action."""
 
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, model_validator
 
+from domain.action import NO_LIMIT, Progress
+from domain.action_words import detail
 from domain.base import Value
 from domain.detection import Facts, level_rank
 from domain.model_call import ModelCall
@@ -133,6 +135,36 @@ class RiskAction(Value):
     """From the risk's opening to people's decision on this action."""
     ended_at: datetime | None = None
     feedback: list[Feedback] = []
+    progress: Progress = Progress()
+    """A blocked action stays `proposed` here."""
+    proposed_again: int = 0
+    """How often, on these facts, after an expiry or a kill switch."""
+
+    @model_validator(mode="after")
+    def _upgrade(self) -> Self:
+        if "progress" in self.model_fields_set or self.state == "blocked":
+            return self
+        safe = self.state == "proposed" and self.action_class == "safe"
+        state = "cleared" if self.state == "executing" or self.state == "retrying" or safe else self.state
+        known = {"approval": self.approval, "why": self.why, "ended_at": self.ended_at}
+        limit = NO_LIMIT if state in ("cleared", "failed") else None
+        self.progress = Progress.before_format_2(state, self.called, execute_by=limit, **known)
+        return self
+
+    def show_progress(self) -> None:
+        """Sets the fields that are older than `progress`. An unknown outcome reads as what ended it."""
+        progress = self.progress
+        idle: ActionState = (
+            "retrying" if progress.failures else "waiting" if progress.approval else "proposed"
+        )
+        self.state = progress.ended_as or ("executing" if progress.state == "calling" else idle)
+        self.why = detail(progress) if progress.unconfirmed or progress.error or progress.by else progress.why
+        self.approval, self.ended_at = progress.approval, progress.ended_at
+        self.called = self.called or progress.attempts > 0
+
+    @property
+    def may_be_asked_again(self) -> bool:
+        return self.state in ("expired", "stale")
 
     @property
     def helped(self) -> bool | None:

@@ -52,30 +52,20 @@ def routed(name: str, risk: Risk, pack: Pack) -> RiskAction:
 
 
 def may_propose_again(earlier: RiskAction, risk: Risk) -> bool:
-    """Nothing runs twice for one risk, and a rejection stands until the risk gets worse."""
-    if earlier.state == "rejected":
+    """Nothing runs twice for one risk, and a rejection or a cancel stands until the risk gets worse."""
+    if earlier.state in ("rejected", "cancelled"):
         return level_rank(risk.facts.level) < level_rank(earlier.level)
     return earlier.state not in ("executed", "executing")
 
 
 def final_gate(
-    risk: Risk, action: RiskAction, approval: Approval | None, pack: Pack | None, killed: bool, now: datetime
+    risk: Risk, action: RiskAction, approval: Approval | None, pack: Pack | None, now: datetime
 ) -> str | None:
     """The third gate, passed before every attempt. Returns why nothing may execute, or None."""
-    if risk.state != "open":
-        return CLEARED
-    if action.round != risk.assessment.round or action.facts != risk.facts.digest:
-        return FACTS_CHANGED
     if pack is None:
         return f"The {risk.pack} pack is no longer in the settings."
-    if action.table != pack.fingerprint:
-        return "The pack's action table has changed since this was recommended."
-    if (age := now - risk.reported_at) > pack.max_fact_age:
-        return f"The facts are too old: {duration(age)}, and the limit is {duration(pack.max_fact_age)}."
-    if killed:
-        return f"The kill switch of {risk.pack} is on."
-    if action.state in ("blocked", "stale", "rejected", "expired", "cancelled"):
-        return action.why or f"The action is {action.state}."
+    if why := outdated(risk, action, pack, now):
+        return why
     match pack.classify(action.name):
         case "safe":
             return None
@@ -83,6 +73,19 @@ def final_gate(
             return None if approval and _covers(approval, risk, action) else "Nobody has approved it."
         case "blocked":
             return "The pack's table blocks it."
+
+
+def outdated(risk: Risk, action: RiskAction, pack: Pack, now: datetime) -> str | None:
+    """Why the action no longer fits what is known of the risk, or None."""
+    if risk.state != "open":
+        return CLEARED
+    if action.round != risk.assessment.round or action.facts != risk.facts.digest:
+        return FACTS_CHANGED
+    if action.table != pack.fingerprint:
+        return "The pack's action table has changed since this was recommended."
+    if (age := now - risk.reported_at) > pack.max_fact_age:
+        return f"The facts are too old: {duration(age)}, and the limit is {duration(pack.max_fact_age)}."
+    return None
 
 
 def _covers(approval: Approval, risk: Risk, action: RiskAction) -> bool:

@@ -1,23 +1,27 @@
 """A run: one decision by an agent, and the whole audit record of what became of it."""
 
-from datetime import datetime
-from typing import Any, Literal
+from datetime import datetime, timedelta
+from typing import Any, Literal, Self
 
-from pydantic import Field, JsonValue
+from pydantic import Field, JsonValue, model_validator
 
+from domain.action import Progress
 from domain.approval import Action, as_text
 from domain.base import Value
 from domain.model_call import ModelCall
+from domain.people import Person
 from domain.ratchet import Step
-from domain.record import Record
+from domain.record import Priority, Record
 from domain.redaction import redact_secrets
 
 Verdict = Literal["pass", "fail", "error"]
-Outcome = Literal["executed", "rejected", "expired", "failed"]
+Outcome = Literal["executed", "rejected", "expired", "failed", "cancelled"]
 State = Literal["running", "held", "waiting", "executing"] | Outcome
-AuditCause = Literal["gated", "irreversible", "low-confidence", "repeat", "sampled"]
+AuditCause = Literal["gated", "irreversible", "low-confidence", "repeat", "sampled", "late"]
 
 CALLER = "caller"
+UNATTENDED_MINUTES = 60
+"""How long after it was accepted a run may execute without a person, by default."""
 
 
 class Proposal(Value):
@@ -81,6 +85,49 @@ class Run(Record):
     outcome: Outcome | None = None
     error: str = ""
     model_calls: list[ModelCall] = []
+    progress: Progress = Progress()
+    late: bool = False
+    """It was cleared to execute without a person, and did not in time."""
+    rejected_by: Person | None = None
+    rejection_reason: str = ""
+
+    @model_validator(mode="after")
+    def _upgrade(self) -> Self:
+        """A run of format 1 that was `held` may have been cleared, or not. Its job knows which."""
+        if "progress" in self.model_fields_set or self.state == "running":
+            return self
+        known: dict[str, object] = {"approval": self.approval, "error": self.error}
+        audited = self.verdict or self.audit_afterwards or not self.audit_cause
+        if self.sample_rate is not None and audited and not self.needs_person:
+            known["execute_by"] = self.created_at + timedelta(minutes=UNATTENDED_MINUTES)
+        state = "cleared" if self.state in ("executing", "held") else self.state
+        called = self.state == "executing" or (self.state == "failed" and "webhook" in self.error)
+        self.progress = Progress.before_format_2(state, called, **known)
+        return self
+
+    def show_progress(self) -> None:
+        """Sets `state` and `outcome`, whose words are older than `progress`. Unknown reads `failed`."""
+        match self.progress.state:
+            case "proposed":
+                self.state = "running"
+            case "cleared" | "calling":
+                self.state = "executing"
+            case "waiting" | "held" as state:
+                self.state = state
+            case "unknown" | "stale":
+                self.state = self.outcome = "failed"
+            case outcome:
+                self.state = self.outcome = outcome
+        self.approval = self.progress.approval
+
+    @property
+    def card_priority(self) -> Priority | None:
+        """A run has a card only if it went wrong with no approval's card to say so."""
+        return Priority.HIGH if self.card or (self.outcome == "failed" and not self.approval) else None
+
+    @property
+    def route(self) -> str | None:
+        return self.workflow
 
     @property
     def action(self) -> Action:
@@ -94,7 +141,7 @@ class Run(Record):
 
     @property
     def needs_person(self) -> bool:
-        return not self.unattended or self.verdict in ("fail", "error")
+        return not self.unattended or self.late or self.verdict in ("fail", "error")
 
     @property
     def executes_unaudited(self) -> bool:
@@ -113,7 +160,7 @@ class Run(Record):
 
     @property
     def idle_since(self) -> datetime | None:
-        return self.updated_at if self.outcome else None
+        return self.updated_at if self.outcome and not self.progress.is_stuck else None
 
     def figures(self) -> dict[str, float]:
         return {} if self.person_agreed is None else {"auditor_agreed": self.person_agreed}

@@ -14,7 +14,7 @@ from domain.workflow import Workflow
 from handlers.api import alerts, dead_jobs, escalations, incidents, risks, runs
 from handlers.api.endpoint import Endpoint
 from handlers.api.reading import reading
-from handlers.buttons import conduct, decisions, labels, revert, risk_outcomes
+from handlers.buttons import conduct, decisions, labels, outcomes, revert, risk_outcomes
 from handlers.buttons.button import Button
 
 KINDS: list[type[Record]] = [
@@ -46,5 +46,6 @@ BUTTONS: list[Button] = [
     *conduct.BUTTONS,
     *revert.BUTTONS,
     *decisions.BUTTONS,
+    *outcomes.BUTTONS,
     *risk_outcomes.BUTTONS,
 ]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from domain.people import Roles
 from handlers.alerts.reception import Reception
 from handlers.alerts.vouching import Senders
+from pipelines.actions.oversight import Oversight
 from pipelines.approvals.service import Approvals
 from pipelines.audit.runs import Runs
 from pipelines.channels import Channels
@@ -26,6 +27,7 @@ class Services:
     incidents: Incidents
     runs: Runs
     risks: Risks
+    oversight: Oversight
     senders: Senders
     reception: Reception
     takes_forced_verdicts: bool

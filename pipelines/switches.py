@@ -1,6 +1,7 @@
-"""Kill switches, one for each workflow and each scenario pack."""
+"""Kill switches, one for each workflow and each scenario pack, and one for everything."""
 
 from collections.abc import Iterable
+from datetime import timedelta
 from difflib import get_close_matches
 
 from domain.base import shorten
@@ -9,10 +10,15 @@ from domain.people import Person
 from domain.workflow import Workflow
 from pipelines.notices import post_notice
 from store.change import Change
+from store.jobs import JobKind
 from store.records import Records
 
 HELD_SECONDS = 3
 """How often held work looks at its switch."""
+ALL = "all"
+TURNED = JobKind("switch.turned", "records")
+INDEX_LAG = timedelta(minutes=1)
+"""Pending approvals are looked at again after this long, since a new one takes a moment to be listed."""
 
 
 class Switches:
@@ -21,7 +27,7 @@ class Switches:
         self.names = sorted(names)
 
     def named(self, typed: str) -> str:
-        if name := next((name for name in self.names if name.casefold() == typed.casefold()), None):
+        if name := next((name for name in [*self.names, ALL] if name.casefold() == typed.casefold()), None):
             return name
         nearest = get_close_matches(typed[:80].casefold(), self.names, 1)
         hint = f"Did you mean {nearest[0]}?" if nearest else f"Known: {', '.join(self.names) or 'none'}."
@@ -34,7 +40,10 @@ class Switches:
         return await self._records.get(Workflow, name) or self.blank(name)
 
     async def is_on(self, name: str | None) -> bool:
-        return name is not None and (await self.read(name)).kill_switch
+        """Whether this switch, or the one for everything, is on."""
+        return (await self.read(ALL)).kill_switch or (
+            name is not None and (await self.read(name)).kill_switch
+        )
 
     async def turn(self, name: str, on: bool, by: Person, reason: str = "") -> bool:
         """False if it was that way already."""
@@ -48,7 +57,10 @@ class Switches:
                 by if on else None,
                 reason if on else "",
             )
-            title = f"Kill switch {'on' if on else 'off'}: {name} " + ("is stopped" if on else "runs again")
+            what = "everything" if name == ALL else name
+            title = f"Kill switch {'on' if on else 'off'}: {what} " + ("is stopped" if on else "runs again")
+            change.job(TURNED)
+            change.job(TURNED, change.now + INDEX_LAG)
             change.event("killed" if on else "resumed", f"{title}. {reason}".strip(), by)
             post_notice(change, name, "attention" if on else "good", title, {"By": by.name, "Reason": reason})
             return True

@@ -10,6 +10,7 @@ from aiohttp import web
 from bot.server import Server
 from bot.settings import Settings
 from bot.teams_auth import TeamsAuthenticator
+from bot.wiring.actions import wire_actions
 from bot.wiring.core import Core, Edges, open_records
 from bot.wiring.delivery import wire_delivery
 from bot.wiring.incidents import wire_incidents
@@ -57,6 +58,8 @@ async def start_bot(settings: Settings, edges: Edges | None = None) -> AsyncIter
         entra_keys = SigningKeys(session, settings.alerts.entra_openid_url, clock)
         incidents = wire_incidents(core)
         reception = Reception(records, settings.alerts, incidents.intake, core.roles)
+        runs, risks = wire_runs(core, edges.random), wire_risks(core)
+        oversight, action_jobs = wire_actions(core, runs, risks, incidents)
         pawl = Services(
             records=records,
             index=Index(records, KINDS),
@@ -65,8 +68,9 @@ async def start_bot(settings: Settings, edges: Edges | None = None) -> AsyncIter
             switches=core.switches,
             approvals=core.approvals,
             incidents=incidents,
-            runs=wire_runs(core, edges.random),
-            risks=wire_risks(core),
+            runs=runs,
+            risks=risks,
+            oversight=oversight,
             senders=Senders(settings.alerts, str(teams.tenant_id), entra_keys, clock),
             reception=reception,
             takes_forced_verdicts=edges.takes_forced_verdicts,
@@ -78,6 +82,7 @@ async def start_bot(settings: Settings, edges: Edges | None = None) -> AsyncIter
             *notice_jobs(records),
             *pawl.approvals.jobs,
             *reception.jobs,
+            *action_jobs,
         ]
         jobs += [*pawl.incidents.jobs, *pawl.runs.jobs, *pawl.risks.jobs, *query_jobs(pawl)]
         jobs.append(LateAuditing(pawl.records, pawl.runs.autonomy).job)

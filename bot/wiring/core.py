@@ -58,7 +58,7 @@ class Core:
         self.roles = self.settings.people()
         self.webhooks = Webhooks(self.session)
         self.switches = Switches(self.records, [*self.settings.workflows, *self.settings.risks.packs])
-        self.approvals = Approvals(self.records, self.roles)
+        self.approvals = Approvals(self.records, self.roles, self.switches)
 
     def model(self, settings: ModelSettings | None) -> Model | None:
         if settings is None:

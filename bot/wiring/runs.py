@@ -1,11 +1,10 @@
-"""Builds escalations and audited runs."""
+"""Builds audited runs."""
 
 from random import Random
 
 from bot.wiring.core import Core
 from handlers.api.escalations import scope_of
 from handlers.api.tokens import Caller
-from pipelines.approvals.escalations import ESCALATION, Escalations
 from pipelines.audit.agents import Agents
 from pipelines.audit.autonomy import Autonomy
 from pipelines.audit.runs import Runs
@@ -13,10 +12,6 @@ from pipelines.audit.runs import Runs
 
 def wire_runs(core: Core, random: Random) -> Runs:
     workflows = core.settings.workflows
-    outcomes = {
-        name: one.outcome_webhook for name, one in [(None, core.settings.approvals), *workflows.items()]
-    }
-    core.approvals.owners[ESCALATION] = Escalations(core.switches, core.webhooks, outcomes)
     agents = {
         name: Agents(
             one, core.model(one.actor), core.model(one.auditor), core.prompts, _only_token(core, name)
@@ -24,7 +19,9 @@ def wire_runs(core: Core, random: Random) -> Runs:
         for name, one in workflows.items()
     }
     autonomy = Autonomy(core.records, core.switches, agents)
-    return Runs(core.records, autonomy, core.approvals, core.settings.policies(), core.webhooks, random)
+    return Runs(
+        core.records, autonomy, core.approvals, core.switches, core.settings.policies(), core.webhooks, random
+    )
 
 
 def _only_token(core: Core, workflow: str) -> str | None:

@@ -1,55 +1,33 @@
-"""Asks for approvals, runs their timers, and has the pipeline that asked carry out what was approved."""
+"""Asks people for approvals, takes their votes and runs the timers."""
 
 from datetime import timedelta
-from typing import Literal, Protocol
+from typing import Literal
 
-from clients.webhook import WebhookFailed
-from domain.approval import Approval, ApprovalPolicy, Ask, Decision, Execution
+from domain.action import Progress
+from domain.approval import Approval, ApprovalPolicy, Ask, Decision
 from domain.errors import Refused
 from domain.people import Person, Roles
 from domain.redaction import redact_secrets
 from domain.text import duration
-from pipelines.approvals.voting import CARRY_OUT, CONCLUDE, end, expire_if_due, vote
-from pipelines.switches import HELD_SECONDS
+from pipelines.approvals.voting import ESCALATE, EXPIRE, REMIND, end, expire_if_due, show_progress, vote
+from pipelines.switches import TURNED, Switches
 from store.change import Change
-from store.jobs import Job, JobHandler, JobKind, Later
+from store.index import every_open
+from store.jobs import Job, JobHandler, Later
 from store.records import Records
 from store.register import Register
 
-REMIND = JobKind("approval.remind", "records")
-ESCALATE = JobKind("approval.escalate", "records")
-EXPIRE = JobKind("approval.expire", "records", attempts=30)
-
-
-class Held(Exception):
-    """The action must wait, because its kill switch is on."""
-
-
-class Stale(Exception):
-    """The action must not happen after all. The message says why."""
-
-
-class Owner(Protocol):
-    """A pipeline that asks for approvals. Both methods must be safe to run twice."""
-
-    async def execute(self, approval: Approval) -> None:
-        """Does what was approved. Raises Held, Stale, or any error for another attempt."""
-
-    async def conclude(self, approval: Approval) -> None:
-        """Hears the outcome, whichever it is, after any execution has succeeded or been given up."""
-
 
 class Approvals:
-    def __init__(self, records: Records, roles: Roles) -> None:
+    def __init__(self, records: Records, roles: Roles, switches: Switches) -> None:
         self._records = records
         self._roles = roles
-        self.owners: dict[str, Owner] = {}
+        self._switches = switches
         self.jobs = [
             JobHandler(REMIND, self._remind),
             JobHandler(ESCALATE, self._escalate),
             JobHandler(EXPIRE, self._expire),
-            JobHandler(CARRY_OUT, self._carry_out, self._give_up),
-            JobHandler(CONCLUDE, self._conclude),
+            JobHandler(TURNED, self._show_switches),
         ]
 
     async def request(self, ask: Ask, policy: ApprovalPolicy, key: str | None) -> Approval:
@@ -62,6 +40,8 @@ class Approvals:
             roles=[policy.role],
             quorum=policy.quorum,
             deadline=now + timedelta(minutes=policy.deadline_minutes),
+            execute_seconds=(policy.execute_minutes or policy.deadline_minutes) * 60,
+            switch_on=await self._switches.is_on(ask.workflow),
             **dict(ask),
         )
         approval.approvers = self._may_decide(approval, policy.role)
@@ -89,14 +69,36 @@ class Approvals:
             raise Refused(refusal)
         return approval
 
-    async def withdraw(self, approval_id: str, state: Literal["stale", "cancelled"], why: str) -> None:
-        """Ends an approval that is still pending. One already approved is for its owner to stop."""
+    async def withdraw(
+        self,
+        approval_id: str,
+        state: Literal["stale", "cancelled"],
+        why: str,
+        by: Person | None = None,
+        approved_too: bool = False,
+    ) -> Progress | None:
+        """Ends a pending approval. None if it had ended. One that is approved is for its owner to stop."""
+
+        def apply(change: Change[Approval]) -> Progress | None:
+            approval = change.record
+            unheard = approved_too and approval.state == "approved" and approval.progress.is_open
+            if approval.state != "pending" and not unheard:
+                return None
+            end(change, state, why, by)
+            return approval.progress
+
+        return (await self._records.update(Approval, approval_id, apply))[1]
+
+    async def follow(self, progress: Progress) -> None:
+        """Copies an action's progress to its approval, unless that has a later copy."""
 
         def apply(change: Change[Approval]) -> None:
-            if change.record.state == "pending":
-                end(change, state, why)
+            if progress.version > change.record.progress.version:
+                change.record.progress = progress.model_copy()
+                show_progress(change)
 
-        await self._records.update(Approval, approval_id, apply)
+        if progress.approval and (progress.state != "waiting" or progress.asked_again):
+            await self._records.update(Approval, progress.approval, apply)
 
     def _may_decide(self, approval: Approval, role: str) -> list[Person]:
         decided = {decision.by.id for decision in approval.decisions}
@@ -107,7 +109,8 @@ class Approvals:
         async def apply(change: Change[Approval]) -> None:
             approval = change.record
             expire_if_due(change)
-            if approval.state != "pending" or not await change.first(event):
+            again = approval.progress.asked_again or ""
+            if approval.state != "pending" or not await change.first(f"{event}{again}"):
                 return
             if role and role not in approval.roles:
                 approval.roles.append(role)
@@ -125,50 +128,15 @@ class Approvals:
 
     async def _expire(self, job: Job) -> None:
         approval, _ = await self._records.update(Approval, job.record_id, expire_if_due)
-        if approval.state == "pending":  # another replica's clock is ahead of this one's
+        if approval.state == "pending" and approval.deadline <= job.due:  # another replica's clock is ahead
             raise Later(1)
 
-    async def _carry_out(self, job: Job) -> None:
-        approval = await self._records.require(Approval, job.record_id)
-        if approval.state != "approved" or approval.execution == "done":
-            return
-        try:
-            await self.owners[approval.owner].execute(approval)
-        except Held:
-            await self._progress(approval.id, "held", "Held by the kill switch.")
-            raise Later(HELD_SECONDS) from None
-        except Stale as stale:
-            why = str(stale)
+    async def _show_switches(self, job: Job) -> None:
+        """Marks each pending approval that a kill switch would hold."""
 
-            def spoil(change: Change[Approval]) -> None:
-                if change.record.state == "approved" and change.record.execution != "done":
-                    end(change, "stale", why)
+        async def mark(change: Change[Approval]) -> None:
+            change.record.switch_on = await self._switches.is_on(change.record.workflow)
 
-            await self._records.update(Approval, approval.id, spoil)
-        except WebhookFailed as error:
-            await self._progress(approval.id, "retrying", f"An attempt failed: {error}.", str(error))
-            raise
-        else:
-            await self._progress(approval.id, "done", "Carried out.")
-
-    async def _give_up(self, job: Job, error: str) -> None:
-        await self._progress(job.record_id, "failed", f"Given up: {error}.", error)
-
-    async def _progress(self, approval_id: str, execution: Execution, text: str, error: str = "") -> None:
-        def apply(change: Change[Approval]) -> None:
-            approval = change.record
-            if approval.execution == "done" or (approval.execution == execution != "retrying"):
-                return
-            approval.execution, approval.error = execution, error
-            approval.failures += execution == "retrying"
-            change.event(f"execution-{execution}", text)
-            if execution == "failed":
-                change.announce(f"{approval.id} was approved and could not be carried out: {error}.")
-            if execution in ("done", "failed"):
-                change.job(CONCLUDE)
-
-        await self._records.update(Approval, approval_id, apply)
-
-    async def _conclude(self, job: Job) -> None:
-        approval = await self._records.require(Approval, job.record_id)
-        await self.owners[approval.owner].conclude(approval)
+        async for approval in every_open(self._records, Approval):
+            if approval.switch_on != await self._switches.is_on(approval.workflow):
+                await self._records.update(Approval, approval.id, mark)

@@ -1,11 +1,17 @@
-"""How an approval leaves `pending`: votes, expiry and withdrawal."""
+"""Changes to an approval: asking, votes, expiry, and what its action does afterwards."""
 
+from datetime import timedelta
+
+from domain.action_words import sentence
 from domain.approval import Approval, Decision, State
-from domain.people import Roles
+from domain.people import Person, Roles
 from domain.record import Priority
 from store.change import Change
 from store.jobs import JobKind
 
+REMIND = JobKind("approval.remind", "records")
+ESCALATE = JobKind("approval.escalate", "records")
+EXPIRE = JobKind("approval.expire", "records", attempts=30)
 CARRY_OUT = JobKind("approval.carry-out", "calls")
 CONCLUDE = JobKind("approval.conclude", "calls", attempts=30)
 
@@ -26,7 +32,7 @@ def vote(change: Change[Approval], roles: Roles, decision: Decision, terms: int)
         said = "Approved." if decision.choice == "approve" else f"Rejected: {decision.reason}"
         change.event(decision.choice, said, decision.by)
         if approval.state != "pending":
-            end(change, approval.state)
+            end(change, approval.state, decision.reason, decision.by)
     return None
 
 
@@ -44,10 +50,53 @@ def expire_if_due(change: Change[Approval]) -> None:
         end(change, "expired")
 
 
-def end(change: Change[Approval], state: State, why: str = "") -> None:
+def end(change: Change[Approval], state: State, why: str = "", by: Person | None = None) -> None:
+    """People's answer, or the lack of one. The action's owner hears of it by a job."""
+    approval, progress = change.record, change.record.progress
+    assert state != "pending"
+    if state == "approved":
+        progress.clear(change.now + timedelta(seconds=approval.execute_seconds))
+    else:
+        progress.end(state, change.now, why, by)
+    _close(change, state, "" if state in ("approved", "rejected") else why)
+    approval.show_progress()
+    change.job(CARRY_OUT if state == "approved" and approval.executes else CONCLUDE, priority=Priority.HIGH)
+
+
+def show_progress(change: Change[Approval]) -> None:
+    """Brings an approval in line with what its action has done since people answered."""
+    approval, progress = change.record, change.record.progress
+    before = approval.execution, approval.failures
+    if progress.state == "waiting":
+        _ask_again(change)
+    elif progress.ended_as and approval.state in ("pending", "approved"):
+        if progress.ended_as in ("stale", "expired", "cancelled"):
+            _close(change, progress.ended_as, progress.why, progress.by)
+        elif approval.state == "pending":
+            _close(change, "stale", "It has ended without this approval.")
+    approval.show_progress()
+    if approval.execution != "none" and (approval.execution, approval.failures) != before:
+        text = " ".join(filter(None, [f"Now {progress.state}.", progress.why, progress.error]))
+        change.event(f"execution-{approval.execution}", text, progress.by)
+        if approval.execution == "failed":
+            people = [decision.by for decision in approval.decisions]
+            change.announce(f"{approval.id} was approved. {sentence(progress)}", people)
+    if progress.ended_as:
+        change.job(CONCLUDE, priority=Priority.HIGH)
+
+
+def _close(change: Change[Approval], state: State, why: str, by: Person | None = None) -> None:
     approval = change.record
     approval.state, approval.why, approval.ended_at = state, why, approval.ended_at or change.now
-    executes = state == "approved" and approval.executes
-    approval.execution = "waiting" if executes else "none"
-    change.event(state, f"Now {state}. {why}".strip())
-    change.job(CARRY_OUT if executes else CONCLUDE, priority=Priority.HIGH)
+    change.event(state, f"Now {state}. {why}".strip(), by)
+
+
+def _ask_again(change: Change[Approval]) -> None:
+    approval, allowed = change.record, timedelta(seconds=change.record.decide_seconds)
+    approval.state, approval.decisions, approval.ended_at = "pending", [], None
+    approval.deadline, approval.switch_on = change.now + allowed, False
+    text = f"{approval.id} ran out of time to execute, so it needs approving again."
+    change.event("asked-again", text)
+    change.announce(text, approval.approvers)
+    change.job(REMIND, change.now + allowed / 3)
+    change.job(EXPIRE, approval.deadline)

@@ -40,6 +40,7 @@ def approval_for(run: Run) -> Ask:
         "auditor unavailable": run.verdict == "error",
         "irreversible": run.irreversible,
         "low confidence": run.low_confidence,
+        "ran out of time": run.late,
     }
     return _ask(
         run, ", ".join(reason for reason, holds in reasons.items() if holds).capitalize(), executes=True

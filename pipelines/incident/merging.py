@@ -101,7 +101,7 @@ class Merging:
                 if was.by != "sender" and was.status != "dismissed":
                     kept = change.record.add_firing(was.rule, was.title, was.severity, by=was.by)
                     kept.place = source.place if was.place is None else was.place
-                    kept.role = was.role or (source.alert and self._attention.role_for(source.alert))
+                    kept.role = was.role or (self._attention.role_for(source.alert) if source.alert else None)
                     kept.status = _carried(change, source, was)
             await self._attention.review(change)
 

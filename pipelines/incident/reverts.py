@@ -1,24 +1,46 @@
 """Opens a revert of the commits that a verified hypothesis blames. It never merges."""
 
+from datetime import timedelta
+
+from clients.failures import CallFailed, Failure
 from clients.git import GitError, RevertConflict, Reverter
+from domain.action import Progress
+from domain.approval import Approval
+from domain.base import Value
 from domain.errors import Refused
-from domain.incident import Incident, Revert, RevertState
+from domain.incident import Incident
 from domain.people import Person, Roles
 from domain.record import Priority
+from domain.revert import CONFLICT, Revert
+from pipelines.actions.owner import Done, Owner, Stale, report
 from store.change import Change
-from store.jobs import GiveUp, Job, JobHandler, JobKind
+from store.jobs import JobKind
+from store.links import Links
 from store.records import Records
 
 REVERT = JobKind("incident.revert", "calls", attempts=8)
+EXECUTE_WITHIN = timedelta(hours=1)
 
 
-class Reverts:
+class FirstAsked(Value):
+    """Every incident that blames the same commits uses this branch, and so finds the same pull request."""
+
+    incident: str
+    branch: str
+
+
+class Reverts(Owner[Incident]):
+    """An action's name is its branch."""
+
+    label = "revert"
+    kind = Incident
+
     def __init__(self, records: Records, roles: Roles, role: str, reverter: Reverter) -> None:
         self._records = records
         self._roles = roles
         self._role = role
         self._reverter = reverter
-        self.jobs = [JobHandler(REVERT, self._open, self._give_up)]
+        self._first = Links(records.store, "revert", FirstAsked)
 
     async def request(self, incident_id: str, by: Person, number: int, rank: int) -> Incident:
         """The commits come from the record. A repeat changes nothing, unless the last try failed."""
@@ -39,8 +61,15 @@ class Reverts:
                 return None
             shas = [commit.sha for commit in hypothesis.blame.commits]
             branch = f"pawl/revert-{incident.id.lower()}-{shas[0][:8]}-{len(shas)}"
+            progress = Progress(unconfirmed=earlier.progress.unconfirmed if earlier else 0)
+            progress.clear(change.now + EXECUTE_WITHIN)
             incident.reverts[branch] = Revert(
-                service=hypothesis.blame.service, shas=shas, by=by, investigation=number, hypothesis=rank
+                service=hypothesis.blame.service,
+                shas=shas,
+                by=by,
+                investigation=number,
+                hypothesis=rank,
+                progress=progress,
             )
             change.event("revert-requested", f"Asked to revert {', '.join(sha[:7] for sha in shas)}.", by)
             change.job(REVERT, priority=Priority.HIGH, branch=branch)
@@ -51,36 +80,46 @@ class Reverts:
             raise Refused(refusal)
         return incident
 
-    async def _open(self, job: Job) -> None:
-        incident, branch = await self._records.require(Incident, job.record_id), job.args["branch"]
-        revert = incident.reverts[branch]
-        if revert.state in ("opened", "conflict"):
-            return
-        title = f"Revert {', '.join(sha[:7] for sha in revert.shas)} for {incident.id}"
-        body = f"{revert.by.name} asked for this revert from {incident.id} in Teams. Pawl never merges."
+    def progress(self, record: Incident, name: str) -> Progress | None:
+        return record.reverts[name].progress if name in record.reverts else None
+
+    def names(self, record: Incident) -> list[str]:
+        return list(record.reverts)
+
+    def title(self, record: Incident, name: str) -> str:
+        return f"Revert {', '.join(sha[:7] for sha in record.reverts[name].shas)} for {record.id}"
+
+    def switch(self, record: Incident) -> None:
+        return None
+
+    async def check(self, change: Change[Incident], name: str, approval: Approval | None) -> str | None:
+        incident = await change.whole()
+        blaming = [one for one in incident.hypotheses if incident.revert_of(one) == incident.reverts[name]]
+        return (
+            "Its hypothesis has been marked wrong." if any(map(incident.is_marked_wrong, blaming)) else None
+        )
+
+    async def call(self, record: Incident, name: str, approval: Approval | None) -> Done:
+        revert = record.reverts[name]
+        first = await self._first.claim(" ".join(revert.shas), FirstAsked(incident=record.id, branch=name))
+        body = f"{revert.by.name} asked for this revert from {record.id} in Teams. Pawl never merges."
         try:
-            reverted = await self._reverter.revert(revert.service, revert.shas, branch, title, body)
+            reverted = await self._reverter.revert(
+                revert.service, revert.shas, first.branch, self.title(record, name), body
+            )
         except RevertConflict as conflict:
-            await self._end(
-                job, "conflict", f"The revert conflicts, so no pull request was opened. {conflict}"
-            )
+            raise Stale(f"{CONFLICT} {conflict}") from None
         except GitError as error:
-            raise error if error.transient else GiveUp(str(error)) from None
-        else:
-            made = "Revert pull request opened from" if reverted.url else "Revert made on"
-            await self._end(
-                job, "opened", f"{made} branch {reverted.branch}. Nothing was merged.", reverted.url
-            )
+            failure = Failure("retry" if error.transient else "give up", may_have_acted=error.transient)
+            raise CallFailed(str(error), failure) from None
+        made = "Revert pull request opened from" if reverted.url else "Revert made on"
+        shared = f" {first.incident} asked for the same one." if first.incident != record.id else ""
+        return Done(f"{made} branch {reverted.branch}.{shared} Nothing was merged.", reverted.url)
 
-    async def _give_up(self, job: Job, error: str) -> None:
-        await self._end(job, "failed", f"The revert failed: {error}")
-
-    async def _end(self, job: Job, state: RevertState, text: str, url: str | None = None) -> None:
-        def apply(change: Change[Incident]) -> None:
-            revert = change.record.reverts[job.args["branch"]]
-            if revert.state not in ("opened", state):
-                revert.state, revert.outcome, revert.url = state, text, url
-                change.event(f"revert-{state}", text, url=url)
-                change.announce(text, [revert.by])
-
-        await self._records.update(Incident, job.record_id, apply)
+    def moved(self, change: Change[Incident], name: str) -> None:
+        revert = change.record.reverts[name]
+        revert.show_progress()
+        report(change, self.label, name, revert.progress)
+        if not revert.progress.is_open:
+            change.event(f"revert-{revert.state}", revert.outcome, revert.progress.by, url=revert.url)
+            change.announce(revert.outcome, [revert.by])

@@ -55,7 +55,6 @@ class Incidents:
             *self.attention.jobs,
             *self.intake.jobs,
             *self.merging.jobs,
-            *self.reverts.jobs,
             *relating_jobs(records),
             JobHandler(SILENCE_CHANGED, self._follow_silence),
         ]

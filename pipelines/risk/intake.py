@@ -8,11 +8,11 @@ from domain.detection import Detection, Track, level_rank
 from domain.pack import Pack
 from domain.people import Roles
 from domain.record import Priority, Record
-from domain.risk import Assessment, Risk
+from domain.risk import Assessment, Risk, RiskAction
 from domain.risk_gates import CLEARED, FACTS_CHANGED
 from pipelines.approvals.service import Approvals
 from pipelines.risk.rows import export_event
-from pipelines.risk.work import ASSESS, REMEMBER, spoil
+from pipelines.risk.work import ASSESS, REMEMBER, make_stale
 from store.change import Change
 from store.jobs import Job, JobHandler, JobKind
 from store.records import Records
@@ -84,15 +84,15 @@ class Intake:
 
     async def _follow(self, item: WorkItem, track: Track) -> str:
         risk_id = await Register(self._records).issue(Risk, _key(item, track))
-        _, withdrawn = await self._records.update(
+        _, ended = await self._records.update(
             Risk,
             risk_id,
             lambda change: _apply(change, track),
             create=lambda: self._new(risk_id, item, track),
         )
         # Jobs would do this a moment later, but a click that follows the reply should find it done.
-        for approval, why in withdrawn.items():
-            await self._approvals.withdraw(approval, "stale", why)
+        for action in ended:
+            await self._approvals.follow(action.progress)
         return risk_id
 
     def _new(self, risk_id: str, item: WorkItem, track: Track) -> Risk:
@@ -117,13 +117,13 @@ class Intake:
         )
 
 
-def _apply(change: Change[Risk], track: Track) -> dict[str, str]:
-    """Returns the approvals to withdraw."""
+def _apply(change: Change[Risk], track: Track) -> list[RiskAction]:
+    """Returns the actions that this has made stale."""
     risk, facts = change.record, track.facts
     assert facts
     assert track.reported_at
     if track.version <= risk.track_version or risk.state == "cleared":
-        return {}
+        return []
     earlier, is_new = risk.facts, risk.track_version == 0
     risk.track_version, risk.reported_at = track.version, track.reported_at
     if is_new:
@@ -136,13 +136,13 @@ def _apply(change: Change[Risk], track: Track) -> dict[str, str]:
         change.event("cleared", "The detector no longer reports it.")
         export_event(change, "cleared")
         change.job(REMEMBER, priority=Priority.LOW)
-        return spoil(change, CLEARED)
+        return make_stale(change, CLEARED)
     if facts.digest == earlier.digest:
-        return {}
+        return []
     risk.facts, risk.assessment = facts, Assessment(round=risk.assessment.round + 1)
     change.event("revised", f"{facts.level}: {facts.observed}", correlation_id=facts.correlation_id)
     export_event(change, "revised")
     change.job(ASSESS, change.now + REASSESS_AFTER, round=risk.assessment.round)
     if level_rank(facts.level) < level_rank(earlier.level):
         change.announce(f"{risk.id} is now {facts.level}: {shorten(facts.observed, 300)}", risk.audience)
-    return spoil(change, FACTS_CHANGED)
+    return make_stale(change, FACTS_CHANGED)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from domain.pack import Pack
 from pipelines.risk.acting import Acting
+from pipelines.risk.executing import RiskActions
 from pipelines.risk.intake import Intake
 from store.jobs import JobHandler
 
@@ -14,4 +15,5 @@ class Risks:
     packs: Mapping[str, Pack]
     intake: Intake
     acting: Acting
+    actions: RiskActions
     jobs: list[JobHandler]

@@ -10,7 +10,6 @@ from domain.base import shorten
 from domain.detection import Track
 from domain.model_call import ModelCall
 from domain.pack import Pack
-from domain.record import Priority
 from domain.redaction import redact
 from domain.risk import Driver, Recommendation, Risk, RiskAction
 from domain.risk_gates import may_propose_again, routed, ungrounded
@@ -18,7 +17,7 @@ from domain.text import counted, duration
 from pipelines.risk.adviser import Adviser
 from pipelines.risk.history import Histories
 from pipelines.risk.intake import TRACKS, WorkItem, work_item_id
-from pipelines.risk.work import EXECUTE, note_action
+from pipelines.risk.work import propose
 from store.change import Change
 from store.jobs import Later
 from store.records import Records
@@ -152,10 +151,11 @@ async def _route(turn: Turn) -> Edit:
     def edit(change: Change[Risk]) -> str:
         risk = change.record
         assert risk.assessment.recommendation
+        allowed = turn.pack.deadline(risk.risk_type, risk.facts.level)
         for name in risk.assessment.recommendation.actions:
             earlier = risk.action(name)
             if earlier is None or may_propose_again(earlier, risk):
-                _propose(change, routed(name, risk, turn.pack), earlier)
+                propose(change, routed(name, risk, turn.pack), allowed)
         unknown = [one for one in risk.actions if not one.description]
         for dropped in unknown[: max(len(risk.actions) - MOST_KEPT, 0)]:
             risk.actions.remove(dropped)
@@ -164,18 +164,6 @@ async def _route(turn: Turn) -> Edit:
         return ", ".join(f"{classes.count(one)} {one}" for one in dict.fromkeys(classes)) or "Nothing new"
 
     return edit
-
-
-def _propose(change: Change[Risk], action: RiskAction, earlier: RiskAction | None) -> None:
-    risk = change.record
-    if earlier:
-        action.called, action.decision_seconds = earlier.called, earlier.decision_seconds
-        risk.refused_earlier += earlier.state == "stale"
-        risk.actions.remove(earlier)
-    risk.actions.append(action)
-    note_action(change, action, f"action-{action.state}", f"{action.name}: {action.action_class}.")
-    if action.action_class == "safe":
-        change.job(EXECUTE, priority=Priority.HIGH, action=action.name, round=action.round)
 
 
 async def _explain(turn: Turn) -> Edit:

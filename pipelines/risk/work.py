@@ -1,8 +1,12 @@
 """The risk pipeline's jobs, and the edits to a risk that several of its parts make."""
 
+from datetime import timedelta
+
+from domain.action_words import sentence
 from domain.people import Person
 from domain.record import Priority
-from domain.risk import UNDECIDED, ActionState, Risk, RiskAction
+from domain.risk import UNDECIDED, Risk, RiskAction
+from pipelines.actions.owner import report
 from pipelines.risk.rows import export_outcome
 from store.change import Change
 from store.jobs import JobKind
@@ -12,19 +16,43 @@ RISK = "risk"
 
 ASSESS = JobKind("risk.assess", "models", attempts=8)
 ASK = JobKind("risk.ask", "records", attempts=30)
+ASK_AGAIN = JobKind("risk.ask-again", "records", attempts=30)
 WITHDRAW = JobKind("risk.withdraw", "records", attempts=30)
+"""Only format 1 made these."""
 EXECUTE = JobKind("risk.execute", "calls")
 REMEMBER = JobKind("risk.remember", "records", attempts=30)
 
-MAY_HAVE_LANDED = "An earlier call to the webhook was not confirmed, and may have taken effect."
+
+def propose(change: Change[Risk], action: RiskAction, allowed: timedelta) -> None:
+    """Adds an action in place of any earlier one of its name. A safe one has `allowed` to execute in."""
+    risk = change.record
+    if earlier := risk.action(action.name):
+        action.called, action.decision_seconds = earlier.called, earlier.decision_seconds
+        action.progress.unconfirmed = earlier.progress.unconfirmed
+        risk.refused_earlier += earlier.state == "stale"
+        risk.actions.remove(earlier)
+    risk.actions.append(action)
+    note_action(change, action, f"action-{action.state}", f"{action.name}: {action.action_class}.")
+    if action.action_class == "safe":
+        action.progress.clear(change.now + allowed)
+        change.job(EXECUTE, priority=Priority.HIGH, action=action.name, round=action.round)
 
 
-def settle(change: Change[Risk], action: RiskAction, state: ActionState, why: str = "") -> None:
-    """Records how an action ended."""
-    if state == "stale" and action.called:
-        why = f"{why} {MAY_HAVE_LANDED}"
-    action.state, action.why, action.ended_at = state, why, change.now
-    note_action(change, action, f"action-{state}", f"{action.name}: {state}. {why}".strip())
+def moved(change: Change[Risk], action: RiskAction) -> None:
+    """Follows each change to an action's progress."""
+    progress, before = action.progress, action.state
+    action.show_progress()
+    report(change, RISK, action.name, progress)
+    if progress.state == "calling":
+        change.event("gate-passed", f"{action.name} passed the final gate.", action=action.name)
+    elif action.state != before or not progress.is_open:
+        note_action(
+            change, action, f"action-{action.state}", f"{action.name}: {sentence(progress)}", progress.by
+        )
+    if progress.state in ("failed", "unknown") and not (progress.approval or progress.recorded):
+        change.announce(f"{action.name}: {sentence(progress)}", change.record.audience)
+    if progress.ended_as == "expired" and not progress.recorded:
+        change.job(ASK_AGAIN, action=action.name, round=action.round)
 
 
 def note_action(
@@ -36,13 +64,10 @@ def note_action(
         export_outcome(change, action)
 
 
-def spoil(change: Change[Risk], why: str) -> dict[str, str]:
-    """Makes stale whatever has yet to execute. Returns the approvals to withdraw, each with its reason."""
-    withdrawn = {}
-    for action in change.record.actions:
-        if action.state in UNDECIDED:
-            settle(change, action, "stale", why)
-            if action.approval:
-                withdrawn[action.approval] = action.why
-                change.job(WITHDRAW, priority=Priority.HIGH, approval=action.approval, why=action.why)
-    return withdrawn
+def make_stale(change: Change[Risk], why: str) -> list[RiskAction]:
+    """Ends every action that has yet to execute, and returns them."""
+    ended = [action for action in change.record.actions if action.state in UNDECIDED]
+    for action in ended:
+        action.progress.end("stale", change.now, why)
+        moved(change, action)
+    return ended

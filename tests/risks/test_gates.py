@@ -22,7 +22,7 @@ NOW = datetime(2026, 6, 1, tzinfo=UTC)
 SAFE_NAMES = {"create-risk-board-entry", "send-role-notification", "pacu-throughput-coordination"}
 GATED_NAMES = {"theatre-case-resequencing", GATED, "overtime-approval", "duty-manager-escalation"}
 NAMES = [*PACK.actions, "Overtime-Approval", "safe", "create-risk-board-entry\u200b", ""]
-SPOILERS = ["cleared", "revised", "changed back", "old", "table", "no pack", "killed"]
+SPOILERS = ["cleared", "revised", "changed back", "old", "table", "no pack"]
 FLAWS = ["none", "pending", "rejected", "expired", "other risk", "other action", "other id"]
 
 
@@ -59,7 +59,7 @@ def test_the_gate_opens_exactly_for_a_fresh_action_that_is_safe_or_approved(name
     pack = None if "no pack" in spoilers else smaller if "table" in spoilers else PACK
     now = NOW + PACK.max_fact_age + timedelta(seconds="old" in spoilers)
 
-    refusal = final_gate(risk, action, None if flaw == "none" else approval, pack, "killed" in spoilers, now)
+    refusal = final_gate(risk, action, None if flaw == "none" else approval, pack, now)
 
     allowed = not spoilers and (name in SAFE_NAMES or (name in GATED_NAMES and flaw is None))
     assert (refusal is None) == allowed

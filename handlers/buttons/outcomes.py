@@ -1,0 +1,25 @@
+"""The buttons by which a person records what came of an action whose outcome is unknown."""
+
+from functools import partial
+
+from domain.record import Record
+from handlers.buttons.button import Button, Click, Target
+from handlers.ids import ACTING, find_by_id
+from handlers.services import Services
+
+
+class Outcome(Target):
+    action: str = ""
+
+
+async def _record(happened: bool, pawl: Services, click: Click) -> Record:
+    sent = Outcome.model_validate(click.data)
+    record = await find_by_id(pawl.records, sent.record, ACTING)
+    await pawl.oversight.record_outcome(record, sent.action, happened, click.person)
+    return await pawl.records.require(type(record), record.id)
+
+
+BUTTONS = [
+    Button("outcome-happened", partial(_record, True)),
+    Button("outcome-did-not-happen", partial(_record, False)),
+]

@@ -1,0 +1,1 @@
+"""One path for every action: the gates, the call and what follows."""
