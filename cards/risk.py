@@ -158,6 +158,7 @@ def _rating(risk: Risk, action: RiskAction) -> Json | None:
     return buttons(
         button("It helped", "action-helped", said.count(True)),
         button("It did not", "action-did-not-help", said.count(False)),
+        button("Withdraw my answer", "action-unrated", 0) if said else None,
     )
 
 

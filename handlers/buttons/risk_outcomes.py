@@ -11,7 +11,7 @@ class Rating(Target):
     action: str
 
 
-async def _rate(helped: bool, pawl: Services, click: Click) -> Risk:
+async def _rate(helped: bool | None, pawl: Services, click: Click) -> Risk:
     sent = Rating.model_validate(click.data)
     return await pawl.risks.acting.rate(sent.record, sent.action, click.person, helped)
 
@@ -25,4 +25,5 @@ BUTTONS = [
     Button("ask-again", _ask_again),
     Button("action-helped", partial(_rate, True)),
     Button("action-did-not-help", partial(_rate, False)),
+    Button("action-unrated", partial(_rate, None)),
 ]

@@ -44,12 +44,15 @@ class LateAuditing:
             run: one for run, one in zip(batch, results, strict=True) if not isinstance(one, BaseException)
         }
 
+        runs = await self._records.get_many(Run, [*found])
+        not_executed = {run.id for run in runs if run.progress.ended_as and not _may_have_executed(run)}
+
         async def note(change: Change[Workflow]) -> bool:
             key = late_audits_key(job.args["proposer"])
             audits = await change.get(key, LateAudits)
             if audits is None:
                 return False
-            _take_in(audits, found)
+            _take_in(audits, found, not_executed)
             audits.runs.sort(key=lambda run: run in batch)  # one that failed waits behind the others
             change.put(key, audits)
             if not audits.runs:
@@ -90,11 +93,17 @@ class LateAuditing:
         await self._records.update(Workflow, job.record_id, note)
 
 
-def _take_in(audits: LateAudits, found: dict[str, LateAudit | None]) -> None:
+def _may_have_executed(run: Run) -> bool:
+    return run.progress.state in ("executed", "unknown")
+
+
+def _take_in(audits: LateAudits, found: dict[str, LateAudit | None], not_executed: set[str]) -> None:
     for run, audit in found.items():
         if run not in audits.runs:
             continue
         audits.runs.remove(run)
+        if run in not_executed:
+            audits.not_executed.append(run)
         if audit is None or audit.verdict == "error":
             audits.no_verdict.append(run)
         elif audit.verdict == "pass":
@@ -117,6 +126,7 @@ def _report(change: Change[Workflow], proposer: str, audits: LateAudits, error: 
         "Proposer": proposer_label(proposer),
         "Wrong": name_runs(wrong),
         "Next": "Pawl has undone nothing. Check each where it was executed." if wrong or no_verdict else "",
+        "Did not execute after all": name_runs(audits.not_executed),
         "No verdict": name_runs(no_verdict),
         "Why": error,
         "Not audited": f"{counted(audits.left_out, 'older run')}, beyond what is kept"

@@ -35,6 +35,8 @@ class LateAudits(RunList):
     wrong: dict[str, str] = {}
     """Each with the auditor's reason."""
     no_verdict: list[str] = []
+    not_executed: list[str] = []
+    """A run is listed before its call, which the receiver may then refuse."""
 
 
 def late_audits_key(proposer: str) -> str:

@@ -58,18 +58,19 @@ class Acting:
         risk, _ = await self._records.update(Risk, risk_id, store)
         return risk
 
-    async def rate(self, risk_id: str, name: str, by: Person, helped: bool) -> Risk:
-        """Records whether an action helped. A person's later answer replaces their earlier one."""
+    async def rate(self, risk_id: str, name: str, by: Person, helped: bool | None) -> Risk:
+        """Records whether an action helped. A person's later answer replaces theirs; None withdraws it."""
 
         def store(change: Change[Risk]) -> None:
-            action, said = change.record.action(name), Feedback(by=by, helped=helped)
+            action = change.record.action(name)
             if action is None or action.state != "executed":
                 raise Refused("Only an action that was executed can have helped.")
-            if said not in action.feedback:
+            if helped != next((one.helped for one in action.feedback if one.by.id == by.id), None):
                 others = [one for one in action.feedback if one.by.id != by.id]
-                action.feedback = [*others, said][-MOST_FEEDBACK:]
-                verdict = "helped" if helped else "did not help"
-                note_action(change, action, "action-rated", f"{name} {verdict}.", by)
+                said = [] if helped is None else [Feedback(by=by, helped=helped)]
+                action.feedback = [*others, *said][-MOST_FEEDBACK:]
+                verdict = {True: "helped", False: "did not help", None: "had an answer withdrawn"}
+                note_action(change, action, "action-rated", f"{name} {verdict[helped]}.", by)
 
         risk, _ = await self._records.update(Risk, risk_id, store)
         return risk

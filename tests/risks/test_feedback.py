@@ -5,7 +5,7 @@ from tests.support.eventhouse import EventhouseServer
 from tests.support.risks import SAFE, row
 from tests.support.running import buttons_of
 
-HELPED, DID_NOT = "action-helped", "action-did-not-help"
+HELPED, DID_NOT, WITHDRAW = "action-helped", "action-did-not-help", "action-unrated"
 
 
 @pytest.fixture(params=["store", "eventhouse"])
@@ -38,3 +38,13 @@ async def test_each_person_counts_and_an_open_risk_is_not_called_uncleared(ward)
 async def test_a_split_vote_shows(ward):
     shown = await history_after(ward, ("member", HELPED), ("approver-1", DID_NOT))
     assert "People said it helped 1, and did not help 1." in shown
+
+
+async def test_a_person_withdraws_only_their_own_answer(ward):
+    votes = [("member", HELPED), ("approver-1", DID_NOT), ("member", WITHDRAW), ("approver-2", WITHDRAW)]
+    assert "People said it helped 0, and did not help 1." in await history_after(ward, *votes)
+
+
+async def test_withdrawing_the_only_answer_leaves_none(ward):
+    shown = await history_after(ward, ("member", HELPED), ("member", WITHDRAW))
+    assert f"After {SAFE}, 1 risk is still open.\n" in shown

@@ -116,3 +116,11 @@ async def test_a_run_that_slips_past_the_demotion_is_audited_too(start, workflow
     go_on.set()
     assert (await reread(pawl, slipping))["outcome"] == "executed"
     assert slipping["id"] in await card_with(pawl, "1 of 1 unaudited run was wrong")
+
+
+async def test_the_report_says_which_run_the_receiver_refused(start, workflow, receiver):
+    pawl = await promoted(start, workflow(), draws := Draws())
+    receiver.failures = [400]
+    refused, _ = await unsampled(pawl, draws, 2, new_format=True)
+    await pawl.say("commander", "/demote invoices")
+    assert f"Did not execute after all: {refused}\n" in await card_with(pawl, "were wrong")

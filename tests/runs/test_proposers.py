@@ -67,6 +67,7 @@ async def test_a_new_model_gates_only_the_actor_and_a_new_agent_version_gates_al
     pawl = await start(random=draws, tokens=TOKENS, **workflow(actor={"name": "another"}))
     draws.value = 0.99
     assert await rates(pawl) == {"actor": 1, "caller:billing": 0.5}
+    assert not (await own(pawl, "billing"))["audited"]
     await pawl.stop()
     pawl = await start(tokens=TOKENS, **workflow(actor={"name": "another"}, agent_version="2"))
     assert await rates(pawl) == {"actor": 1, "caller:billing": 1}
