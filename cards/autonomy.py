@@ -9,10 +9,14 @@ from domain.text import counted
 from domain.workflow import ACTOR, Proposer, Workflow, proposer_label
 
 
-def autonomy_card(workflows: Sequence[tuple[Workflow, RatchetSettings | None]]) -> Json:
+def autonomy_card(
+    workflows: Sequence[tuple[Workflow, RatchetSettings | None]], held: Sequence[Json | None] = ()
+) -> Json:
     """A scenario pack, or a workflow that only escalates, has a kill switch and no ratchet."""
     top = heading("Autonomy" if workflows else "No workflow is set up.")
-    return fitted(lambda most: card([top, *(_one(*one, most) for one in workflows)]), (40, 10, 3, 1, 0))
+    return fitted(
+        lambda most: card([top, *(_one(*one, most) for one in workflows), *held]), (40, 10, 3, 1, 0)
+    )
 
 
 def _one(workflow: Workflow, settings: RatchetSettings | None, most: int) -> Json | None:

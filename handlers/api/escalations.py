@@ -80,6 +80,7 @@ async def _escalate(call: Call) -> Json:
         workflow=body.workflow,
         action_class=action_class,
         requested_by=body.requested_by,
+        caller=call.caller.name,
     )
 
     async def request() -> Json:

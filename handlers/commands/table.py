@@ -3,7 +3,18 @@
 from cards.elements import Json
 from cards.help import help_card
 from domain.people import COMMANDER
-from handlers.commands import conduct, declare, listing, query, reports, risks, sentences, silences, workflows
+from handlers.commands import (
+    conduct,
+    declare,
+    listing,
+    query,
+    reports,
+    risks,
+    sentences,
+    silences,
+    switches,
+    workflows,
+)
 from handlers.commands.command import Command, Request
 from handlers.services import Services
 
@@ -63,11 +74,13 @@ COMMANDS = [
             "/approvals", workflows.approvals, in_menu=True, slashless=None),
     Command("autonomy", "[workflow]", "Show audit rates, kill switches and auditor agreement.",
             "/autonomy invoice-triage", workflows.autonomy, slashless=None),
-    Command("kill", "WORKFLOW reason", "Stop a workflow or pack: nothing of it executes.",
-            "/kill invoice-triage paying twice", workflows.kill, COMMANDER, in_menu=True,
+    Command("cancel", "APR-n reason", "End a pending or held action. It takes a RUN, RSK or INC id too.",
+            "/cancel APR-7 a duplicate", switches.cancel, COMMANDER, slashless=sentences.NAME_AND_REASON),
+    Command("kill", "WORKFLOW reason", "Stop a workflow or pack, or `all`, and list what is held.",
+            "/kill invoice-triage paying twice", switches.kill, COMMANDER, in_menu=True,
             slashless=sentences.NAME_AND_REASON),
     Command("resume", "WORKFLOW", "Turn a kill switch off.",
-            "/resume invoice-triage", workflows.resume, COMMANDER, slashless=sentences.NAME_AND_REASON),
+            "/resume invoice-triage", switches.resume, COMMANDER, slashless=sentences.NAME_AND_REASON),
     Command("demote", "WORKFLOW", "Audit every run of a workflow again.",
             "/demote invoice-triage", workflows.demote, COMMANDER, slashless=sentences.NAME_AND_REASON),
     Command("risks", "[role]", "Show the board of open risks, by role.",

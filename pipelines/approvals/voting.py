@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from domain.action_words import sentence
+from domain.action_words import IN_DOUBT, sentence
 from domain.approval import Approval, Decision, State
 from domain.people import Person, Roles
 from domain.record import Priority
@@ -71,7 +71,8 @@ def show_progress(change: Change[Approval]) -> None:
         _ask_again(change)
     elif progress.ended_as and approval.state in ("pending", "approved"):
         if progress.ended_as in ("stale", "expired", "cancelled"):
-            _close(change, progress.ended_as, progress.why, progress.by)
+            why = f"{progress.why} {IN_DOUBT}" if progress.unconfirmed else progress.why
+            _close(change, progress.ended_as, why, progress.by)
         elif approval.state == "pending":
             _close(change, "stale", "It has ended without this approval.")
     approval.show_progress()

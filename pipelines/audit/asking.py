@@ -31,6 +31,7 @@ def _ask(run: Run, title: str, executes: bool) -> Ask:
         workflow=run.workflow,
         action_class=run.action_class,
         requested_by=run.requested_by,
+        caller=run.caller,
     )
 
 

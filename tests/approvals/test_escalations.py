@@ -163,13 +163,13 @@ async def test_fifty_clicks_on_two_replicas_give_one_outcome(start, ops, either_
 
 
 async def test_a_failed_execution_shows_and_is_retried_under_one_key(pawl, receiver):
-    receiver.failures = [500, 302, 503, 500]
+    receiver.failures = [500, 429, 503, 408]
     approval = await escalate(pawl)
     await pawl.click("approver-1", approval, "approve")
     await pawl.settle(2)
-    assert "Execution failed, and is being retried" in pawl.shown(approval)
+    assert "Retrying. After" in pawl.shown(approval)
     await pawl.settle(20)
-    assert "Carried out." in pawl.shown(approval)
+    assert "The caller has been told" in pawl.shown(approval)
     assert (len(receiver.calls), len(set(receiver.calls))) == (5, 1)
 
 
@@ -177,7 +177,7 @@ async def test_the_kill_switch_holds_an_approved_action(pawl, receiver):
     approval = await escalate(pawl)
     await pawl.say("commander", "/kill ops checking")
     await pawl.click("approver-1", approval, "approve")
-    await pawl.skip(hours=3)
+    await pawl.skip(minutes=50)
     assert ("Held by the kill switch" in pawl.shown(approval), receiver.calls) == (True, [])
     await pawl.say("commander", "/resume ops")
     assert (await read(pawl, approval))["execution"] == "done"

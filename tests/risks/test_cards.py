@@ -1,5 +1,7 @@
-from cards.risk import STATES, risk_card
+from cards.risk import risk_card
 from cards.risk_board import board_card
+from domain.action import Progress
+from domain.action_words import WORDS
 from domain.risk import Risk
 from tests.support.card_checks import assert_valid, render
 from tests.support.risks import adviser, change, recommends, row
@@ -17,12 +19,17 @@ async def test_every_state_is_a_valid_card_that_says_its_state_in_words(open_war
     running.assessment.stages[5:], running.actions = [], []
     failed = running.model_copy(deep=True)
     failed.assessment.error = "the store is unavailable"
-    every.actions = [waiting.actions[1].model_copy(update={"state": state}) for state in STATES]
+    every.actions = [
+        waiting.actions[1].model_copy(
+            update={"progress": Progress.before_format_2(state, state == "unknown")}
+        )
+        for state in WORDS.keys() - {"retrying"}
+    ]
     cards = {
         "Duty Manager decides": risk_card(waiting),
         "Stage 6 of 14": risk_card(running),
         "Assessment failed": risk_card(failed),
-        "Nobody decided in time": risk_card(every),
+        "may have taken effect": risk_card(every),
         "The risk has cleared": risk_card(await ward.pawl.records.require(Risk, "RSK-1")),
         "2 open risks": board_card([waiting, running], None),
     }

@@ -100,12 +100,22 @@ async def test_a_rejection_stands_until_the_risk_gets_worse(ward):
     assert (await ward.states())[GATED] == "waiting"
 
 
-async def test_an_approval_expires_at_the_sla(ward):
+async def test_an_approval_expires_at_the_sla_and_people_are_asked_again(ward):
     await ward.send(row())
     await ward.pawl.skip(minutes=29)
     assert (await ward.states())[GATED] == "waiting"
     await ward.pawl.skip(minutes=1)
+    assert [(await ward.approval(one))["state"] for one in ("APR-1", "APR-2")] == ["expired", "pending"]
+    for _ in range(2):
+        await ward.pawl.skip(minutes=30)
     assert (await ward.states())[GATED] == "expired"
+    assert "RSK-1 still stands" in text_of(ward.pawl.sent()[-1])
+    card = await ward.message()
+    await ward.pawl.channel.click("member", card["id"], "ask-again", *buttons_of(card, "ask-again"))
+    await ward.pawl.settle()
+    await ward.press("approve", "APR-4")
+    await ward.pawl.settle()
+    assert ward.executed == [SAFE, GATED]
 
 
 async def test_the_kill_switch_stops_approved_and_safe_actions(ward):
