@@ -13,12 +13,14 @@ from bot.calls import Calls, card_calls
 from bot.destinations import NO_CHANNEL_SECONDS, Destinations
 from cards import draw
 from cards.elements import Json, message
+from cards.links import Links
 from clients.teams import TIMEOUT, Missing, Removed, TeamsClient
 from domain.base import fingerprint
 from domain.digest import Digest
 from domain.incident import Incident
 from domain.record import CardPlace, Priority, Record
 from domain.send_budget import NEW, Posting, share_for
+from pipelines.card_links import CardLinks
 from store.change import CARD, Change
 from store.contract import Unavailable
 from store.jobs import GiveUp, Job, JobHandler, JobKind, Later
@@ -29,11 +31,22 @@ log = structlog.get_logger()
 RECHECK = JobKind("card.recheck", "cards", attempts=30)
 """Teams has no conditional edit, so an edit that was never confirmed may land on top of a newer one."""
 RECHECK_AFTER = timedelta(seconds=(TIMEOUT.total or 0) + 5)
+RELINK = JobKind("card.relink", "cards", attempts=30)
+"""Waits for the cards that a card names to be posted, then has it drawn again with their links."""
+RELINK_SECONDS = (1, 60)
 
 
-def _drawn(record: Record) -> Json:
+def _fingerprint(activity: Json) -> str:
+    return sha256(to_json(activity)).hexdigest()[:32]
+
+
+def _card_is_coming(record: Record) -> bool:
+    return record.card is None and CARD.name in record.syncing
+
+
+def _drawn(record: Record, links: Links) -> Json:
     try:
-        return message(draw(record))
+        return message(draw(record, links))
     except Exception as error:  # a card is a pure function, so another attempt would fail too
         raise GiveUp(f"the card could not be drawn: {error!r}") from error
 
@@ -46,6 +59,7 @@ class Publisher:
         destinations: Destinations,
         teams: TeamsClient,
         calls: Calls,
+        links: CardLinks,
     ) -> None:
         self._records = records
         self._kinds = {kind.kind: kind for kind in kinds}
@@ -53,7 +67,12 @@ class Publisher:
         self._throttle = destinations.throttle
         self._teams = teams
         self._calls = calls
-        self.jobs = [JobHandler(CARD, self._publish, self._release), JobHandler(RECHECK, self._recheck)]
+        self._links = links
+        self.jobs = [
+            JobHandler(CARD, self._publish, self._release),
+            JobHandler(RECHECK, self._recheck),
+            JobHandler(RELINK, self._relink),
+        ]
 
     async def _publish(self, job: Job) -> None:
         record = await self._record(job)
@@ -74,8 +93,17 @@ class Publisher:
                 raise Later(NO_CHANNEL_SECONDS)
             await self._note(record, None)
             return
-        activity = _drawn(await self._records.whole(record))
-        shown = sha256(to_json(activity)).hexdigest()[:32]
+        named = await self._links.named(record)
+        activity = _drawn(await self._records.whole(record), await self._links.to(named))
+        await self._send(job, record, priority, activity)
+        if any(map(_card_is_coming, named)):
+            relink = Job(
+                kind=RELINK.name, lane=RELINK.lane, partition=job.partition, due=self._records.clock()
+            )
+            await self._records.store.commit(job.partition, [], [relink])
+
+    async def _send(self, job: Job, record: Record, priority: Priority, activity: Json) -> None:
+        place, shown = record.card, _fingerprint(activity)
         if place is None:
             await self._note(record, await self._post(job, record, priority, activity, shown))
         elif place.shown == shown and not job.retried:
@@ -122,14 +150,27 @@ class Publisher:
         await self._records.store.commit(job.partition, [], [recheck])
 
     async def _recheck(self, job: Job) -> None:
+        if await self._record(job):
+            await self._resend_unless(job, job.args["unconfirmed"])
+
+    async def _relink(self, job: Job) -> None:
+        if (record := await self._record(job)) is None:
+            return
+        named = await self._links.named(record)
+        if any(map(_card_is_coming, named)):
+            least, most = RELINK_SECONDS
+            raise Later(min(max((self._records.clock() - job.due).total_seconds() / 2, least), most))
+        activity = _drawn(await self._records.whole(record), await self._links.to(named))
+        await self._resend_unless(job, _fingerprint(activity))
+
+    async def _resend_unless(self, job: Job, shown: str | None) -> None:
         """A fingerprint that matches no card has the card sent again."""
 
         def doubt(change: Change[Record]) -> None:
-            if (place := change.record.card) and place.shown != job.args["unconfirmed"]:
+            if (place := change.record.card) and place.shown != shown:
                 place.shown = job.id
 
-        if await self._record(job):
-            await self._records.update(self._kinds[job.record_kind], job.record_id, doubt)
+        await self._records.update(self._kinds[job.record_kind], job.record_id, doubt)
 
     async def _fold(self, record: Record) -> str | None:
         """Shows a record in its channel's digest if the budget is short, and returns the digest's id."""

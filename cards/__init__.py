@@ -1,4 +1,4 @@
-"""Records drawn as Adaptive Cards. A card is a pure function of its record."""
+"""Records drawn as Adaptive Cards. A card is a pure function of its record and its links."""
 
 from collections.abc import Callable
 from typing import Any
@@ -7,6 +7,7 @@ from cards.approval import approval_card
 from cards.digest import digest_card
 from cards.elements import Json
 from cards.incident import incident_card
+from cards.links import Links, linked
 from cards.notice import announcement_card
 from cards.risk import risk_card
 from cards.run import run_card
@@ -28,5 +29,5 @@ CARDS: dict[type[Record], Callable[[Any], Json]] = {
 }
 
 
-def draw(record: Record) -> Json:
-    return CARDS[type(record)](record)
+def draw(record: Record, links: Links | None = None) -> Json:
+    return linked(CARDS[type(record)](record), links or {})

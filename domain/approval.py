@@ -173,6 +173,17 @@ class Approval(Record, Ask):
         return 0 if self.state == "pending" else None
 
     @property
+    def summary(self) -> dict[str, JsonValue] | None:
+        if self.state != "pending":
+            return None
+        return {
+            "deadline": self.deadline.isoformat(),
+            "roles": [*self.roles],
+            "requested_by": self.requested_by,
+            "decided_by": [decision.by.id for decision in self.decisions],
+        }
+
+    @property
     def terms(self) -> int:
         """The revision that the buttons carry. It follows the action and its arguments, and not other
         people's votes, so two approvers who click at once both count. Asking again changes it."""

@@ -86,6 +86,11 @@ class Record(Value):
         return None
 
     @property
+    def summary(self) -> dict[str, JsonValue] | None:
+        """What the list of open records holds of it, so that the list can be filtered without reading it."""
+        return None
+
+    @property
     def idle_since(self) -> datetime | None:
         """When the last thing happened to it; None while something still may."""
         return self.updated_at if self.open_rank is None else None

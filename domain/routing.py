@@ -73,6 +73,8 @@ def route_of(routes: Sequence[Route], record: Record) -> Route | None:
 class Channel(Value):
     service_url: str
     """Empty for a channel that the bot has only been routed to."""
+    group: str | None = None
+    """The `aadGroupId` of its team, which a deep link needs."""
     installed: bool = False
     """The bot was added here, rather than only spoken to or routed to."""
     removed: bool = False
@@ -92,6 +94,8 @@ class Directory(Record):
 
     kind = "directory"
     channels: dict[str, Channel] = {}
+    teams_ids: dict[str, str] = {}
+    """Role members' `29:` ids, by object id."""
     names: dict[str, str] = {}
     """What Teams calls the role members that the settings give by id alone."""
 

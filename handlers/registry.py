@@ -14,7 +14,7 @@ from domain.workflow import Workflow
 from handlers.api import alerts, cancelling, dead_jobs, escalations, incidents, risks, runs
 from handlers.api.endpoint import Endpoint
 from handlers.api.reading import reading
-from handlers.buttons import conduct, decisions, labels, outcomes, revert, risk_outcomes
+from handlers.buttons import browsing, conduct, decisions, labels, outcomes, revert, risk_outcomes
 from handlers.buttons.button import Button
 
 KINDS: list[type[Record]] = [
@@ -48,5 +48,6 @@ BUTTONS: list[Button] = [
     *revert.BUTTONS,
     *decisions.BUTTONS,
     *outcomes.BUTTONS,
+    *browsing.BUTTONS,
     *risk_outcomes.BUTTONS,
 ]

@@ -8,6 +8,7 @@ from handlers.alerts.vouching import Senders
 from pipelines.actions.oversight import Oversight
 from pipelines.approvals.service import Approvals
 from pipelines.audit.runs import Runs
+from pipelines.card_links import CardLinks
 from pipelines.channels import Channels
 from pipelines.incident.service import Incidents
 from pipelines.risk.service import Risks
@@ -22,6 +23,7 @@ class Services:
     index: Index
     roles: Roles
     channels: Channels
+    links: CardLinks
     switches: Switches
     approvals: Approvals
     incidents: Incidents

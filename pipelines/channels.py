@@ -44,14 +44,18 @@ class Channels:
         """Reading it also gives the roles any names that another replica has learnt."""
         directory = await self._records.get(Directory, ONLY) or self._empty()
         self.roles.learn(directory.names)
+        self.roles.teams_ids |= directory.teams_ids
         return directory
 
-    async def heard_from(self, channel: str, service_url: str, installed: bool = False) -> None:
+    async def heard_from(
+        self, channel: str, service_url: str, installed: bool = False, group: str | None = None
+    ) -> None:
         def note(change: Change[Directory]) -> None:
             known = change.record.channels.setdefault(channel, Channel(service_url="", removed=True))
             if known.removed and self.roles.unnamed():
                 change.job(LOOK_UP_NAMES)
             known.service_url = service_url
+            known.group = group or known.group
             known.installed |= installed
             _regain(change, channel)
 
@@ -96,6 +100,14 @@ class Channels:
         if self.roles.is_news(person):
             directory, _ = await self._records.update(Directory, ONLY, note, create=self._empty)
             self.roles.learn(directory.names)
+
+    async def learn_teams_id(self, person: Person, teams_id: str) -> None:
+        def note(change: Change[Directory]) -> None:
+            change.record.teams_ids[person.id] = teams_id
+
+        if self.roles.is_new_teams_id(person, teams_id):
+            await self._records.update(Directory, ONLY, note, create=self._empty, quiet=True)
+            self.roles.teams_ids[person.id] = teams_id
 
     async def open_thread(self, conversation: str, record: Record) -> None:
         await self._threads.set(conversation, Subject(kind=record.kind, id=record.id))

@@ -5,6 +5,8 @@ from collections.abc import AsyncIterator, Iterable
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 
+from pydantic import JsonValue
+
 from domain.base import Value
 from domain.figures import DayFigures
 from domain.record import Record
@@ -14,6 +16,7 @@ from store.records import Records, every_row
 from store.register import Register, newest_first
 
 RANKED = "rank/"
+READ_AT_ONCE = 100
 
 
 class OpenList(Record):
@@ -25,6 +28,7 @@ class Place(Value):
     id: str
     key: str
     revision: int
+    summary: dict[str, JsonValue] | None = None
 
 
 class Counted(Value):
@@ -64,6 +68,18 @@ class Index:
         listing = await self._records.get(OpenList, kind.kind)
         return still_open, (listing.count if listing else 0) - (len(rows) - len(still_open))
 
+    async def summaries(self, kind: type[Record]) -> dict[str, dict[str, JsonValue]]:
+        """The summary of every open record, by id. A row that was stored without one is given it now."""
+        rows = every_row(self._records.store, partition_of(OpenList, kind.kind), RANKED)
+        places = [Place.model_validate_json(row.value) async for row in rows]
+        found = {place.id: place.summary for place in places if place.summary}
+        lacking = [place.id for place in places if not place.summary]
+        for start in range(0, len(lacking), READ_AT_ONCE):
+            records = await self._records.get_many(kind, lacking[start : start + READ_AT_ONCE])
+            await asyncio.gather(*map(self._place, records))
+            found |= {record.id: record.summary for record in records if record.summary}
+        return found
+
     async def days(self, count: int) -> list[DayFigures]:
         """The last days in UTC, oldest first, ending with today. They are shared, so do not edit them."""
         blank = [_day(self._records.clock() - timedelta(days=back)) for back in reversed(range(count))]
@@ -101,14 +117,14 @@ class Index:
 
         async def move(change: Change[OpenList]) -> None:
             old = await change.get(f"of/{record.id}", Place)
-            if old and (old.key == key or old.revision > record.revision):
+            if old and ((old.key, old.summary) == (key, record.summary) or old.revision > record.revision):
                 return
             if old:
                 change.delete(old.key)
                 change.delete(f"of/{record.id}")
                 change.record.count -= 1
             if key:
-                place = Place(id=record.id, key=key, revision=record.revision)
+                place = Place(id=record.id, key=key, revision=record.revision, summary=record.summary)
                 change.put(key, place)
                 change.put(f"of/{record.id}", place)
                 change.record.count += 1

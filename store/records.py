@@ -19,7 +19,7 @@ from store.jobs import JobKind, current_trace
 T = TypeVar("T")
 
 RECORD = "record"
-UNINDEXED: object = (None, {})
+UNINDEXED: object = (None, None, {})
 LARGEST_BATCH = 24
 CONFLICT_TRIES = 40
 EDIT_DELAY = timedelta(seconds=0.3)
@@ -239,7 +239,7 @@ class Records:
 
 def _indexed(record: Record) -> object:
     """What the index holds of a record."""
-    return record.open_rank, record.figures()
+    return record.open_rank, record.summary, record.figures()
 
 
 def _sync(change: Change[Record], copy: JobKind) -> None:

@@ -10,15 +10,18 @@ from benchmarks.faults.weather import Call
 from benchmarks.faults.world import PACK, Rows
 from bot.demo.channel import USERS
 from bot.demo.channel.content import Json, button
+from bot.demo.channel.directory import GROUP_ID, TENANT_ID
 from cards import CARDS, draw
 from cards.approval import LOOKS
 from cards.elements import message
 from domain.approval import Approval
 from domain.incident import Incident
 from domain.record import Event, Record
+from domain.references import named_by
 from domain.risk import UNDECIDED, Risk
 from domain.run import Run
 from domain.workflow import Workflow
+from pipelines.card_links import deep_link
 from pipelines.risk.packs import load_pack
 from store import dead_letters
 from store.change import EVENTS, partition_of
@@ -219,10 +222,12 @@ def ratchet_equals_audits(after: Aftermath) -> Iterator[str]:
 
 def cards_show_the_last_state(after: Aftermath) -> Iterator[str]:
     showing = {one["id"]: one["activity"]["attachments"] for one in after.messages}
+    urls = {one.id: deep_link(one.card, TENANT_ID, GROUP_ID) for one in after.with_cards() if one.card}
     for record in after.with_cards():
+        links = {id: urls.get(id) for id in named_by(record)}
         if record.card is None and record.digest is None:
             yield f"{record.id} has no card"
-        elif record.card and showing.get(record.card.activity) != message(draw(record))["attachments"]:
+        elif record.card and showing.get(record.card.activity) != message(draw(record, links))["attachments"]:
             yield f"the card of {record.id} is out of date"
 
 

@@ -27,6 +27,7 @@ from handlers.commands.query import query_jobs
 from handlers.registry import KINDS
 from handlers.services import Services
 from pipelines.audit.late import LateAuditing
+from pipelines.card_links import CardLinks
 from pipelines.channels import Channels
 from pipelines.notices import notice_jobs
 from pipelines.retention import Retention
@@ -60,11 +61,13 @@ async def start_bot(settings: Settings, edges: Edges | None = None) -> AsyncIter
         reception = Reception(records, settings.alerts, incidents.intake, core.roles)
         runs, risks = wire_runs(core, edges.random), wire_risks(core)
         oversight, action_jobs = wire_actions(core, runs, risks, incidents)
+        channels = Channels(records, core.roles)
         pawl = Services(
             records=records,
             index=Index(records, KINDS),
             roles=core.roles,
-            channels=Channels(records, core.roles),
+            channels=channels,
+            links=CardLinks(records, channels, str(teams.tenant_id)),
             switches=core.switches,
             approvals=core.approvals,
             incidents=incidents,

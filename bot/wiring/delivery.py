@@ -20,7 +20,7 @@ async def wire_delivery(core: Core, pawl: Services, edges: Edges) -> list[JobHan
     calls = Calls(records, core.webhooks, teams.fallback_webhook)
     await pawl.channels.look_up_names()
     return [
-        *Publisher(records, KINDS, destinations, client, calls).jobs,
+        *Publisher(records, KINDS, destinations, client, calls, pawl.links).jobs,
         *Replies(records, KINDS, destinations, client, calls, core.roles).jobs,
         *Names(pawl.channels, client).jobs,
         *calls.jobs,

@@ -51,7 +51,7 @@ async def _receive(source: Source, call: Call) -> Json:
 
 
 def _with_json(call: Call) -> tuple[Call, Any]:
-    """One broken character must not cost a whole group of alerts."""
+    """One broken character or number must not cost a whole group of alerts."""
     try:
         return call, call.json()
     except Problem:

@@ -1,10 +1,15 @@
 """Reads a request's JSON within the stated limits, and describes what is wrong with it."""
 
+import math
 import re
+from collections.abc import Iterator
 from typing import Any
 
 from aiohttp import web
-from pydantic_core import from_json
+from pydantic_core import from_json, to_json
+
+from domain.base import field_path, shorten
+from domain.redaction import hide_secrets
 
 MAX_BODY_BYTES = 1_000_000
 MAX_DEPTH = 32
@@ -44,14 +49,36 @@ async def read_body(request: web.Request, most: int = MAX_BODY_BYTES) -> bytes:
 
 
 def mended(raw: bytes) -> bytes:
-    """The body with U+FFFD for each byte that is not UTF-8, and for each half of a surrogate pair."""
-    return _LONE_SURROGATE.sub(lambda found: found[1] or "\ufffd", raw.decode(errors="replace")).encode()
+    """The body with U+FFFD for each byte that is not UTF-8, and for each half of a surrogate pair.
+
+    A number that is not finite becomes text, such as "NaN".
+    """
+    text = _LONE_SURROGATE.sub(lambda found: found[1] or "\ufffd", raw.decode(errors="replace"))
+    return to_json(_parse(text.encode()), inf_nan_mode="strings")
 
 
 def parse_json(raw: bytes) -> Any:
+    """Refuses NaN, Infinity and a number such as 1e999, which would be stored and shown as null."""
+    value = _parse(raw)
+    written = to_json(value)
+    if (b"NaN" in written or b"Infinity" in written) and (path := next(_not_finite(value), None)) is not None:
+        field = shorten(hide_secrets(field_path(path)), 200) or "body"
+        raise Problem(422, f"{field}: must be a finite number, less than 1.8e308 in size")
+    return value
+
+
+def _not_finite(value: Any, *path: str | int) -> Iterator[tuple[str | int, ...]]:
+    if isinstance(value, float) and not math.isfinite(value):
+        yield path
+    elif isinstance(value, dict | list):
+        for key, child in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _not_finite(child, *path, key)
+
+
+def _parse(raw: bytes) -> Any:
     too_deep = Problem(400, f"body: nested too deep; the limit is {MAX_DEPTH} levels of nesting")
     try:
-        value = from_json(raw.decode("utf-8-sig"), allow_inf_nan=False)
+        value = from_json(raw.decode("utf-8-sig"))
     except ValueError as error:
         if "recursion limit" in str(error):
             raise too_deep from error

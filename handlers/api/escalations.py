@@ -6,6 +6,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue, mo
 
 from domain.approval import MAX_SHOWN_BYTES, Action, ApprovalPolicy, Ask, fits_a_card
 from domain.base import shorten
+from domain.text import counted
 from handlers.api.body import Problem
 from handlers.api.endpoint import Call, Endpoint, Json
 from pipelines.approvals.escalations import ESCALATION
@@ -38,7 +39,7 @@ class Escalation(BaseModel):
     workflow: str | None = None
     action_class: str | None = None
     requested_by: str | None = Field(
-        None, max_length=200, description="An Entra object id. They cannot approve."
+        None, max_length=200, description="An Entra object id, a Teams id or a name. They cannot approve."
     )
 
     @model_validator(mode="after")
@@ -65,12 +66,31 @@ def policy_for(call: Call, workflow: str | None, action_class: str) -> ApprovalP
     return policies[workflow][action_class]
 
 
+async def require_approvers(call: Call, policy: ApprovalPolicy, requested_by: str | None) -> None:
+    """Refuses a request whose approvers could never reach the quorum without its requester."""
+    if not requested_by:
+        return
+    roles = call.pawl.roles
+    await call.pawl.channels.directory()  # for the names and ids that another replica has learnt
+    asked = list(dict.fromkeys(filter(None, [policy.role, policy.escalate_to])))
+    members = {one.id: one for role in asked for one in roles.members(role)}.values()
+    others = sum(not roles.refers_to(requested_by, one) for one in members)
+    if others < min(policy.quorum, len(members)):
+        raise Problem(
+            422,
+            f"requested_by: this could never be approved, because nobody approves their own request. "
+            f"It needs {counted(policy.quorum, 'approval')}, and the role {' or '.join(map(repr, asked))} "
+            f"has {counted(others, 'member')} besides the requester",
+        )
+
+
 async def _escalate(call: Call) -> Json:
     body = Escalation.model_validate(call.json())
     action_class = body.action_class or REVERSIBLE
     policy = policy_for(call, body.workflow, action_class)
     if fault := next(unstaffed(policy, call.pawl.roles), None):
         raise Problem(422, f"action_class: nobody could approve this, because {fault}")
+    await require_approvers(call, policy, body.requested_by)
     title = body.title or shorten((body.text or "").splitlines()[0], 150)
     details = body.text if body.details is None else body.details
     ask = Ask(

@@ -11,7 +11,7 @@ from domain.run import Run
 from domain.workflow import ACTOR, Workflow, caller_proposer
 from handlers.api.body import Problem
 from handlers.api.endpoint import Call, Endpoint, Json
-from handlers.api.escalations import Created, Shown, policy_for, scope_of
+from handlers.api.escalations import Created, Shown, policy_for, require_approvers, scope_of
 from handlers.api.reading import with_events
 from pipelines.audit.deciding import MAX_TEXT
 
@@ -55,7 +55,7 @@ class NewRun(BaseModel):
         None, pattern=AGENT_NAME, description="That agent's version. A new one starts gated."
     )
     requested_by: str | None = Field(
-        None, max_length=200, description="An Entra object id. They cannot approve."
+        None, max_length=200, description="An Entra object id, a Teams id or a name. They cannot approve."
     )
     force_verdict: Literal["pass", "fail"] | None = Field(None, description="Only the demo takes this.")
 
@@ -64,7 +64,7 @@ class NewRun(BaseModel):
 
 async def _start(call: Call) -> Json:
     pawl, body, wait = call.pawl, NewRun.model_validate(call.json()), call.number("wait", 0, 0, LONGEST_WAIT)
-    policy_for(call, body.workflow, body.action_class)
+    await require_approvers(call, policy_for(call, body.workflow, body.action_class), body.requested_by)
     agents = pawl.runs.autonomy.agents[body.workflow]
     if body.force_verdict and not pawl.takes_forced_verdicts:
         raise Problem(422, "force_verdict: only the demo takes this")

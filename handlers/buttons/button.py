@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, Field
 
+from cards.elements import Json
 from domain.people import Person
 from domain.record import Record
 from domain.text import typed_text
@@ -27,7 +28,17 @@ class Click:
 
 
 @dataclass(frozen=True)
+class View:
+    """A card for the clicker alone. It is a new message, since a click's reply may replace a card for all."""
+
+    name: str
+    card: Json
+    in_place: bool = False
+    """Set when nobody else can see the card that was clicked, so that this one may replace it."""
+
+
+@dataclass(frozen=True)
 class Button:
     verb: str
-    press: Callable[[Services, Click], Awaitable[Record]]
-    """Returns the record whose card the clicker sees next, or raises Refused, which only they see."""
+    press: Callable[[Services, Click], Awaitable[Record | View]]
+    """Returns what the clicker sees next, or raises Refused, which only they see."""

@@ -56,6 +56,8 @@ class Request:
     address: Address
     key: str
     """The same when Teams sends the message again."""
+    private: bool = False
+    """Whether only the sender will see the answer."""
 
     @property
     def is_one_word(self) -> bool:

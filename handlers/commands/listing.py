@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from cards.elements import Json
 from cards.incident_answers import incidents_card
+from cards.links import linked
 from domain.base import shorten
 from domain.errors import Refused
 from domain.incident import Incident
@@ -37,7 +38,8 @@ async def incidents(pawl: Services, request: Request) -> Json:
     state = states.pop() if len(states) == 1 else "all"
     words = [word for word in words if word not in _STATES]
     if state == "open" and not words:
-        return incidents_card(*await pawl.index.open(Incident, LISTED))
+        found, total = await pawl.index.open(Incident, LISTED)
+        return linked(incidents_card(found, total), await pawl.links.to(found))
 
     if state == "open":
         read, total = await pawl.index.open(Incident, SEARCHED)
@@ -49,9 +51,10 @@ async def incidents(pawl: Services, request: Request) -> Json:
     if state == "resolved":
         found.sort(key=lambda one: one.resolved_at or one.created_at, reverse=True)
     hint = "" if found or not words else _what_filters()
-    return incidents_card(
+    card = incidents_card(
         found[:LISTED], len(found), state, shorten(" ".join(words), 200), f"{unread} {hint}".strip()
     )
+    return linked(card, await pawl.links.to(found[:LISTED]))
 
 
 def _take_words(request: Request) -> list[str]:

@@ -3,6 +3,7 @@
 import re
 
 from cards.elements import Json
+from cards.links import linked
 from cards.risk_board import board_card
 from domain.base import shorten
 from domain.errors import Refused
@@ -17,7 +18,7 @@ async def risks(pawl: Services, request: Request) -> Json:
     role = _role(pawl, typed) if (typed := request.rest()) else None
     found, total = await pawl.index.open(Risk, SEARCHED)
     shown = [risk for risk in found if role is None or role in _roles_of(risk)]
-    return board_card(shown, role, unread=total - len(found))
+    return linked(board_card(shown, role, unread=total - len(found)), await pawl.links.to(shown))
 
 
 def _roles_of(risk: Risk) -> set[str]:

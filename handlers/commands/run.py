@@ -35,9 +35,9 @@ async def run_command(pawl: Services, activity: Activity) -> Json | None:
             f"Did you mean to run /{command.name}? That reads as a sentence, so nothing was changed. "
             f"To run it, send it with the slash: /{command.name} {shorten(hide_secrets(rest), 300)}".strip()
         )
-    request = Request(
-        command, activity.person, rest, said.mentioned, address_of(activity), message_key(activity)
-    )
+    address = address_of(activity)
+    private = bool(address.only_to) or activity.conversation_type == "personal"
+    request = Request(command, activity.person, rest, said.mentioned, address, message_key(activity), private)
     if command.role and not pawl.roles.holds(request.person, command.role):
         raise await _refusal(pawl, request)
     answer = await command.run(pawl, request)

@@ -1,10 +1,8 @@
-"""Commands about approvals and autonomy. None of them promotes."""
+"""Commands about autonomy. None of them promotes."""
 
-from cards.approval import approvals_card
 from cards.autonomy import autonomy_card
 from cards.elements import Json
 from cards.notice import notice_card
-from domain.approval import Approval
 from domain.errors import Refused
 from domain.ratchet import percent
 from handlers.commands.command import Request
@@ -13,10 +11,6 @@ from handlers.services import Services
 from pipelines.switches import ALL
 
 LISTED = 20
-
-
-async def approvals(pawl: Services, request: Request) -> Json:
-    return approvals_card(*await pawl.index.open(Approval, LISTED))
 
 
 async def autonomy(pawl: Services, request: Request) -> Json:

@@ -39,6 +39,7 @@ class Activity(BaseModel):
     )
     event: str | None = Field(None, validation_alias=AliasPath("channelData", "eventType"))
     event_channel: str | None = Field(None, validation_alias=AliasPath("channelData", "channel", "id"))
+    group: str | None = Field(None, validation_alias=AliasPath("channelData", "team", "aadGroupId"))
     members_removed: list[Account] | None = Field(None, alias="membersRemoved")
     sender: Account = Field(Account(), alias="from")
     recipient: Account = Account()

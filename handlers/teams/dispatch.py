@@ -4,7 +4,6 @@ from typing import Any
 
 from pydantic import AliasPath, BaseModel, Field, ValidationError
 
-from cards import draw
 from cards.elements import CARD_TYPE, Json
 from cards.notice import notice_card, with_remarks
 from domain.base import describe
@@ -12,13 +11,14 @@ from domain.errors import Refused
 from domain.record import Record
 from domain.redaction import hide_secrets
 from domain.text import SECRET_HIDDEN, holds_secret
-from handlers.buttons.button import Click
+from handlers.buttons.button import Click, View
 from handlers.commands.run import run_command
 from handlers.registry import BUTTONS
 from handlers.services import Services
 from handlers.teams.activity import Activity
 from handlers.teams.membership import follow_membership, learn_sender
 from handlers.teams.outbox import address_of, already_answered, answer, message_key
+from handlers.views import card_of
 
 MESSAGE_TYPE = "application/vnd.microsoft.activity.message"
 ERROR_TYPE = "application/vnd.microsoft.error"
@@ -48,12 +48,19 @@ async def _invoke(pawl: Services, activity: Activity) -> Json:
         return _error(501, "NotImplemented", "Pawl handles only card actions.")
     try:
         execute = Execute.model_validate(activity.value)
-        record = await _press(pawl, activity, execute.verb, execute.data)
+        shown = await _press(pawl, activity, execute.verb, execute.data)
     except Refused as refusal:
         return {"statusCode": 200, "type": MESSAGE_TYPE, "value": str(refusal)}
     except ValidationError as error:
         return _error(400, "BadRequest", "; ".join(describe(error)))
-    card = draw(await pawl.records.whole(record))
+    if isinstance(shown, View) and not shown.in_place:
+        await _send_privately(pawl, activity, shown.card)
+        return {
+            "statusCode": 200,
+            "type": MESSAGE_TYPE,
+            "value": f"{shown.name} follows in a message to you.",
+        }
+    card = shown.card if isinstance(shown, View) else await card_of(pawl, shown)
     told = await _tell_of_secret(pawl, activity, execute.data)
     return {
         "statusCode": 200,
@@ -64,12 +71,13 @@ async def _invoke(pawl: Services, activity: Activity) -> Json:
 
 async def _message(pawl: Services, activity: Activity) -> None:
     if activity.channel:
-        await pawl.channels.heard_from(activity.channel, activity.service_url)
+        await pawl.channels.heard_from(activity.channel, activity.service_url, group=activity.group)
     # A client without Action.Execute sends the button's Action.Submit fallback as a message.
     submitted = activity.value if isinstance(activity.value, dict) and "verb" in activity.value else None
     try:
         if submitted:
-            await _press(pawl, activity, str(submitted["verb"]), submitted)
+            if isinstance(shown := await _press(pawl, activity, str(submitted["verb"]), submitted), View):
+                await _send_privately(pawl, activity, shown.card)
             await _tell_of_secret(pawl, activity, submitted)
             return
         card = await run_command(pawl, activity)
@@ -81,7 +89,7 @@ async def _message(pawl: Services, activity: Activity) -> None:
         await answer(pawl.records, message_key(activity), address_of(activity, private=bool(submitted)), card)
 
 
-async def _press(pawl: Services, activity: Activity, verb: str, data: dict[str, Any]) -> Record:
+async def _press(pawl: Services, activity: Activity, verb: str, data: dict[str, Any]) -> Record | View:
     if verb not in _BUTTONS:
         raise Refused("Pawl does not know this button. The card may be from another release.")
     return await _BUTTONS[verb].press(pawl, Click(activity.person, data))
@@ -92,9 +100,12 @@ async def _tell_of_secret(pawl: Services, activity: Activity, data: dict[str, An
     typed = (value for name, value in data.items() if name not in ("record", "verb"))
     if not any(isinstance(value, str) and holds_secret(value) for value in typed):
         return False
-    address = address_of(activity, private=True)
-    await answer(pawl.records, message_key(activity), address, notice_card(SECRET_HIDDEN))
+    await _send_privately(pawl, activity, notice_card(SECRET_HIDDEN))
     return True
+
+
+async def _send_privately(pawl: Services, activity: Activity, card: Json) -> None:
+    await answer(pawl.records, message_key(activity), address_of(activity, private=True), card)
 
 
 def _error(status: int, code: str, text: str) -> Json:

@@ -10,15 +10,19 @@ async def follow_membership(pawl: Services, activity: Activity) -> None:
         if (activity.action or "").startswith("remove"):
             await pawl.channels.removed_from(activity.channel)
         else:
-            await pawl.channels.heard_from(activity.channel, activity.service_url, installed=True)
+            await pawl.channels.heard_from(
+                activity.channel, activity.service_url, installed=True, group=activity.group
+            )
     elif activity.type == "conversationUpdate" and (channel := activity.event_channel or activity.channel):
         bot_left = any(member.id == activity.recipient.id for member in activity.members_removed or ())
         if activity.event == "channelMemberAdded":  # whoever joined, only a bot in the channel is told
-            await pawl.channels.heard_from(channel, activity.service_url)
+            await pawl.channels.heard_from(channel, activity.service_url, group=activity.group)
         elif activity.event == "channelMemberRemoved" and bot_left:
             await pawl.channels.removed_from(channel)
 
 
 async def learn_sender(pawl: Services, activity: Activity) -> None:
+    if activity.sender.object_id:
+        await pawl.channels.learn_teams_id(activity.person, activity.sender.id)
     if activity.sender.object_id and activity.sender.name:
         await pawl.channels.learn_name(activity.person)

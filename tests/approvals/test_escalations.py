@@ -203,7 +203,7 @@ async def test_an_idempotency_key_gives_one_approval(pawl):
         pawl.post("/v1/escalations", {"text": "Go?"}, headers={"Idempotency-Key": "k"}) for _ in range(10)
     ]
     assert {reply.json["id"] for reply in await asyncio.gather(*send)} == {"APR-1"}
-    assert "APR-1  Go?" in await pawl.say("member", "/approvals")
+    assert "APR-1  Go?" in await pawl.say("member", "/approvals all")
 
 
 NOW = datetime(2026, 3, 1, tzinfo=UTC)

@@ -147,6 +147,11 @@ class Running:
 
         return "\n".join(map(text_of, await self.until(answers)))
 
+    async def answer(self, user, text, **options):
+        """Sends a command and returns the bot's answer as a message."""
+        await self.say(user, text, **options)
+        return [m for m in self.sent() if m["id"] != m["thread"] or m["private_to"]][-1]
+
     def check_cards(self):
         for message in self.sent():
             for card in cards_in(message["activity"]):

@@ -6,6 +6,7 @@ from bot.demo.channel.content import MENTION, Json
 from bot.demo.channel.directory import (
     BOT_ID,
     BOT_NAME,
+    GROUP_ID,
     TEAM_ID,
     TENANT_ID,
     Tenant,
@@ -38,6 +39,8 @@ def place(conversation: str) -> Json:
 def installation(channel: str, action: str) -> Json:
     fields = place(channel)
     fields["channelData"] |= {"settings": {"selectedChannel": {"id": channel}}, "source": {"name": "message"}}
+    if not is_chat(channel):
+        fields["channelData"]["team"]["aadGroupId"] = GROUP_ID
     return fields | {"action": action}
 
 

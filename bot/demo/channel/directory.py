@@ -6,6 +6,7 @@ from dataclasses import dataclass
 APP_ID = "0a3c5e70-9b1d-4f2a-8c46-d1e0b7a95f01"
 TENANT_ID = "7e5d3b19-2c4a-4e68-9f80-a6b1c2d3e4f5"
 TEAM_ID = "19:operations@thread.tacv2"
+GROUP_ID = "5b1f7c2e-8d34-4a96-b0e7-3c9a6d2f4e18"
 CHANNEL_ID = "19:incidents@thread.tacv2"
 BOT_ID = f"28:{APP_ID}"
 BOT_NAME = "Pawl"

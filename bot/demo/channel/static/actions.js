@@ -50,9 +50,31 @@ function drawAction(action, key, siblings, scope) {
       });
     case "Action.OpenUrl":
       if (!/^https?:\/\//i.test(action.url)) break;
-      return h("a", { class: "button", "data-key": key, href: action.url, target: "_blank", rel: "noopener noreferrer" }, action.title);
+      return anchor(action.url, { class: "button", "data-key": key }, action.title, scope);
   }
   return h("button", { type: "button", disabled: true }, action.title);
+}
+
+/** Text that acts when it is clicked. */
+export function drawSelectable(action, text, scope) {
+  const attributes = { class: "link", "data-key": keyOf(action, scope) };
+  if (action.type === "Action.OpenUrl") return /^https?:\/\//i.test(action.url) ? anchor(action.url, attributes, text, scope) : text;
+  const click = (event) => {
+    event.preventDefault();
+    send(action, scope);
+  };
+  return h("a", { ...attributes, href: "#", on: { click } }, text);
+}
+
+/** A deep link to a message stays on this page, as it stays in Teams. */
+function anchor(url, attributes, content, scope) {
+  const message = url.match(/^https:\/\/teams\.microsoft\.com\/l\/message\/[^/]+\/(\d+)/)?.[1];
+  if (!message) return h("a", { ...attributes, href: url, target: "_blank", rel: "noopener noreferrer" }, content);
+  const click = (event) => {
+    event.preventDefault();
+    scope.goTo(message);
+  };
+  return h("a", { ...attributes, href: "#", on: { click } }, content);
 }
 
 function showCard(key, siblings, view) {

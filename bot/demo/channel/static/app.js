@@ -12,7 +12,7 @@ const CHAT = "chat";
 
 const $ = (selector) => document.querySelector(selector);
 const setup = await untilAnswered(() => get("setup"));
-const app = { users: setup.users, user: null, redraw, say };
+const app = { users: setup.users, user: null, redraw, say, goTo, expectPrivate };
 const read = new Set();
 const scrollTops = new Map();
 const unsent = new Map();
@@ -86,6 +86,20 @@ function openConversation(id) {
   awaited = null;
   turningTo(scrollTops.get(id) ?? 0, drawFeed);
   drawFrame();
+}
+
+function goTo(id) {
+  const message = messages.find((each) => each.id === id);
+  if (!message) return toast("That message has been deleted.", true);
+  if (message.channel !== conversation) openConversation(message.channel);
+  jumpTo(elementOf(message));
+  elementOf(message).focus({ preventScroll: true });
+  drawFrame();
+}
+
+/** A click may be answered by a new message that only the clicker sees. */
+function expectPrivate(clicked) {
+  expectBriefly((answer) => answer.private_to === app.user.key && answer.channel === clicked.channel);
 }
 
 function showUnread() {

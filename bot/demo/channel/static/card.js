@@ -2,8 +2,8 @@
 //
 // `scope` carries what drawing needs: `view` (what this person typed and unfolded, which outlives
 // edits), `key` (names the card or folded card), `inputs` (of this card and those around it),
-// `entities`, `isShown`, `redraw` and `press`.
-import { drawActions } from "./actions.js";
+// `entities`, `isShown`, `redraw`, `press` and `goTo`.
+import { drawActions, drawSelectable } from "./actions.js";
 import { h } from "./dom.js";
 import { choiceSet, textInput } from "./inputs.js";
 import { unescaped, withDates, withMentions } from "./text.js";
@@ -12,11 +12,11 @@ export function newView() {
   return { values: new Map(), visible: new Map(), open: new Set(), invalid: new Set(), busy: false };
 }
 
-export function drawCard(card, { key, view, redraw, press }) {
+export function drawCard(card, { key, view, redraw, press, goTo }) {
   const entities = card.msteams?.entities;
   const hidden = new Set(hiddenIds(card));
   const isShown = (id) => view.visible.get(id) ?? !hidden.has(id);
-  const shared = { view, redraw, press, entities, drawBody, isShown, seen: new Map() };
+  const shared = { view, redraw, press, goTo, entities, drawBody, isShown, seen: new Map() };
   return h("div", { class: "card", "aria-busy": String(view.busy) }, drawBody(card, { ...shared, key, inputs: () => [] }));
 }
 
@@ -68,10 +68,11 @@ function prose(text, scope) {
   return withMentions(withDates(text), scope.entities, unescaped);
 }
 
-function textRun(inline) {
+function textRun(inline, scope) {
   const run = typeof inline === "string" ? { text: inline } : inline;
   const names = [...FONT, "italic", "strikethrough", "underline", "highlight"];
-  return h("span", { class: styled("run", run, names) }, withDates(run.text));
+  const text = h("span", { class: styled("run", run, names) }, withDates(run.text));
+  return run.selectAction ? drawSelectable(run.selectAction, text, scope) : text;
 }
 
 function flex(width = "stretch") {
@@ -84,7 +85,7 @@ const ELEMENTS = {
     const heading = item.style?.toLowerCase() === "heading" ? { role: "heading", "aria-level": 3 } : {};
     return h("p", { class: styled("block", item, [...FONT, "wrap"]), ...heading }, prose(item.text, scope));
   },
-  RichTextBlock: (item) => h("p", { class: "rich" }, item.inlines.map(textRun)),
+  RichTextBlock: (item, scope) => h("p", { class: "rich" }, item.inlines.map((inline) => textRun(inline, scope))),
   Container: (item, scope) => h("div", { class: styled("box", item, BOX) }, drawAll(item.items, scope)),
   ColumnSet: (item, scope) => {
     const columns = item.columns?.map((column) => ({ ...column, type: "Column" }));

@@ -14,7 +14,7 @@ const drafts = new Map();
 /** The bot's answer to each user's last click on each message. Nobody else sees it. */
 const answers = new Map();
 
-/** `app` has `user`, `users`, `redraw` and `say`. */
+/** `app` has `user`, `users`, `redraw`, `say`, `goTo` and `expectPrivate`. */
 export function drawThreads(messages, app, { replies }) {
   const threads = new Map();
   for (const message of messages) threads.set(message.thread, [...(threads.get(message.thread) ?? []), message]);
@@ -80,7 +80,7 @@ function drawMessage(message, app) {
       message.private_to && h("span", { class: "tag private" }, "Only you can see this")),
     h("div", { class: "content", "data-key": `content ${id}` },
       activity.text && h("p", { class: "said" }, withMentions(activity.text, activity.entities)),
-      cards.map((card, index) => drawCard(card, { key: `${id}.${index}`, view: views.get(ownKey), redraw: app.redraw, press })),
+      cards.map((card, index) => drawCard(card, { key: `${id}.${index}`, view: views.get(ownKey), redraw: app.redraw, press, goTo: app.goTo })),
       answer?.text && drawAnswer(answer, ownKey, app)));
 }
 
@@ -99,6 +99,7 @@ async function pressButton(message, action, data, ownKey, app) {
   const request = { user: app.user.key, message: message.id, data };
   const executes = action.type === "Action.Execute";
   answers.delete(ownKey);
+  app.expectPrivate(message);
   const reply = await (executes ? post("click", { ...request, verb: action.verb }) : post("submit", request))
     .catch((error) => ({ type: ERROR, value: { message: error.message } }));
   if (reply.type === CARD) answers.set(ownKey, { card: reply.value, edits: message.edits });
