@@ -55,6 +55,6 @@ def _as_link(record_id: str, links: Links) -> Json:
 def as_copy(content: Json, record_id: str, url: str | None) -> Json:
     """A record's card as an answer. It mentions nobody, so looking something up calls nobody."""
     body = [one for one in content["body"] if "<at>" not in one.get("text", "")]
-    note = "This copy is not kept up to date." + (f" The live card is {record_id}." if url else "")
+    note = (f"Live card: {record_id}. " if url else "") + "This copy is not kept up to date."
     foot = linked(aside(note) or {}, {record_id: url})
     return content | {"body": [*body, foot], "msteams": {"width": "Full"}}

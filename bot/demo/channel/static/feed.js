@@ -84,9 +84,9 @@ function drawMessage(message, app) {
       answer?.text && drawAnswer(answer, ownKey, app)));
 }
 
-function drawAnswer({ text, failed }, ownKey, app) {
+function drawAnswer({ card, edits, text, failed }, ownKey, app) {
   const click = () => {
-    answers.delete(ownKey);
+    answers.set(ownKey, { card, edits });
     app.redraw();
   };
   return h("div", { class: failed ? "answer failed" : "answer", role: failed ? "alert" : "status" },
@@ -98,13 +98,15 @@ function drawAnswer({ text, failed }, ownKey, app) {
 async function pressButton(message, action, data, ownKey, app) {
   const request = { user: app.user.key, message: message.id, data };
   const executes = action.type === "Action.Execute";
-  answers.delete(ownKey);
+  // A reply that is only words leaves the card as this person last saw it.
+  const { card, edits } = answers.get(ownKey) ?? {};
+  answers.set(ownKey, { card, edits });
   app.expectPrivate(message);
   const reply = await (executes ? post("click", { ...request, verb: action.verb }) : post("submit", request))
     .catch((error) => ({ type: ERROR, value: { message: error.message } }));
   if (reply.type === CARD) answers.set(ownKey, { card: reply.value, edits: message.edits });
-  else if (reply.type === ERROR) answers.set(ownKey, { text: reply.value?.message ?? "That did not work.", failed: true });
-  else if (reply.value) answers.set(ownKey, { text: String(reply.value) });
+  else if (reply.type === ERROR) answers.set(ownKey, { card, edits, text: reply.value?.message ?? "That did not work.", failed: true });
+  else if (reply.value) answers.set(ownKey, { card, edits, text: String(reply.value) });
   app.redraw();
   return reply.type === CARD || !reply.type;
 }
