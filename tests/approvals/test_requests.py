@@ -65,3 +65,56 @@ async def test_an_alert_is_not_lost_over_such_a_number(pawl, number, text):
     )
     await pawl.settle()
     assert text in pawl.shown(reply.json["incidents"][0])
+
+
+@pytest.mark.parametrize(
+    "who",
+    [
+        "Approver 1 <a.one@example.com>",
+        '"Approver 1" (a.one@example.com)',
+        "A. One <approver.1@example.com>",
+        "<at>Approver 1</at>",
+        f"8:orgid:{ONE.object_id}",
+        ONE.id,
+    ],
+)
+async def test_the_requester_cannot_approve_however_they_are_named(pawl, who):
+    approval = await ask(pawl, requested_by=who)
+    assert "own request" in text_of(await pawl.click("approver-1", approval, "approve"))
+    assert "Nothing for Approver 1" in await pawl.say("approver-1", "/approvals")
+    assert "Approved by Approver 2" in text_of(await pawl.click("approver-2", approval, "approve"))
+
+
+async def test_a_known_requester_is_shown_by_name_also_after_a_restart(pawl, start):
+    await pawl.say("approver-1", "/help")
+    await pawl.stop()
+    pawl = await start()
+    for who, shown in ((ONE.object_id.upper(), ONE.name), (ONE.id, ONE.name), ("deploy-agent", "deploy-agent")):
+        card = pawl.shown(await ask(pawl, requested_by=who))
+        assert f"Requested by: {shown}\n" in card
+        assert ("<at>Approver 1</at>" in card) == (shown != ONE.name)
+
+
+async def test_a_second_approve_and_a_rejection_that_comes_too_late_get_a_word(pawl):
+    approval = await ask(pawl, action_class="irreversible")
+    [data] = buttons_of(pawl.card(approval), "approve")
+
+    async def press(user, verb, **inputs):
+        return text_of(await pawl.channel.click(user, pawl.card(approval)["id"], verb, data | inputs))
+
+    await press("approver-1", "approve")
+    assert await press("approver-1", "approve") == (
+        "You have already approved APR-1, and one person counts once. It needs 1 more approval."
+    )
+    await press("approver-2", "approve")
+    assert await press("approver-1", "reject", reason="Wrong region") == (
+        "Your rejection came too late and was not counted: APR-1 was already approved by Approver 1 and Approver 2."
+    )
+    assert (await pawl.get("/v1/approvals/APR-1"))["state"] == "approved"
+
+
+async def test_a_secret_masked_in_a_title_gets_the_notice(pawl):
+    shown = pawl.shown(await ask(pawl, title="Set password=hunter2hunter2 on the replica"))
+    assert "hunter2" not in shown
+    assert "looks like a secret" in shown
+    assert "looks like a secret" not in pawl.shown(await ask(pawl))

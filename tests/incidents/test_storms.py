@@ -88,6 +88,8 @@ async def test_incidents_with_one_culprit_are_linked(start, clock, tmp_path):
     await pawl.settle()
     assert f"Same culprit: {second} (checkout)" in pawl.shown(first)
     assert f"Same culprit: {first} (checkout)" in pawl.shown(second)
+    for one, other in ((first, second), (second, first)):
+        assert f"parentMessageId={pawl.card(other)['id']}" in str(pawl.card(one))
 
 
 async def test_low_severities_fold_into_a_digest_and_urgent_cards_go_first(pawl, teams):
