@@ -1,11 +1,10 @@
-"""The approval card, and the list of pending ones."""
+"""The approval card."""
 
 from cards.action import action_status
 from cards.elements import (
     Json,
     Part,
     When,
-    aside,
     banner,
     bold,
     box,
@@ -15,7 +14,6 @@ from cards.elements import (
     fact,
     fitted,
     form,
-    heading,
     line,
     mentions,
     text_input,
@@ -34,6 +32,7 @@ LOOKS = {
     "stale": ("emphasis", "Stale"),
     "cancelled": ("emphasis", "Cancelled"),
 }
+MASKED = "Part of this looks like a secret and is masked here, but not in the action."
 
 
 def approval_card(approval: Approval) -> Json:
@@ -54,21 +53,17 @@ def _draw(approval: Approval, room: int) -> Json:
         fact(name.capitalize(), redact_secrets(text) or "(empty)")
         for name, text in approval.action.shown.items()
     ]
-    if any(redact_secrets(text) != text for text in approval.action.shown.values()):
-        arguments.append(
-            line(
-                "Part of this looks like a secret and is masked here, but not in the action.", color="Warning"
-            )
-        )
+    masked = any(redact_secrets(text) != text for text in (approval.title, *approval.action.shown.values()))
     lead = "What would be done" if approval.executes else "This has been done. Approve if it was right."
     return card(
         [
             banner(style, headline, *_status(approval)),
             box(line(bold(lead), spacing="None"), *arguments, style="emphasis") if arguments else None,
+            line(MASKED, color="Warning") if masked else None,
             box(
                 *(fact(name, shorten(redact(text), room)) for name, text in approval.context.items()),
                 fact("Class", approval.action_class),
-                fact("Requested by", redact_secrets(approval.requested_by or "")),
+                fact("Requested by", approval.requester_name or redact_secrets(approval.requested_by or "")),
             ),
             *(_decision(decision, room) for decision in approval.decisions),
             _outcome(approval),
@@ -121,26 +116,4 @@ def _buttons(approval: Approval) -> Json | None:
     reject = execute("Confirm rejection", "reject", approval.id, approval.terms, inputs=True)
     return buttons(
         execute("Approve", "approve", approval.id, approval.terms), form("Reject", [reason], [reject])
-    )
-
-
-def approvals_card(approvals: list[Approval], total: int) -> Json:
-    rows = [
-        box(
-            line(bold(one.id), f"  {shorten(redact_secrets(one.title), 150)}"),
-            aside(
-                f"{len(one.decisions)} of {one.quorum} from {' or '.join(one.roles)}",
-                When("Deadline", one.deadline),
-                spacing="None",
-            ),
-        )
-        for one in approvals
-    ]
-    more = aside(f"and {total - len(approvals):,} older") if total > len(approvals) else None
-    return card(
-        [
-            heading(f"{counted(total, 'approval')} pending" if approvals else "No approval is pending."),
-            *rows,
-            more,
-        ]
     )

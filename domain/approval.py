@@ -9,7 +9,7 @@ from pydantic import Field, JsonValue, model_validator
 from domain.action import Progress, Ref
 from domain.action import State as ActionState
 from domain.base import Section, Value, fingerprint
-from domain.people import Person, bare
+from domain.people import Person, Roles
 from domain.record import Priority, Record
 
 State = Literal["pending", "approved", "rejected", "expired", "stale", "cancelled"]
@@ -104,13 +104,15 @@ class Decision(Value):
 class Approval(Record, Ask):
     kind = "approval"
     prefix = "APR"
-    private = Record.private | {"caller", "decide_seconds", "execute_seconds", "switch_on"}
+    private = Record.private | {"caller", "decide_seconds", "execute_seconds", "switch_on", "requester_name"}
 
     state: State = "pending"
     roles: list[str]
     """The role that was asked, then the one that it was escalated to."""
     approvers: list[Person] = []
     """Whom the card mentions. Who may decide is looked up at each click."""
+    requester_name: str | None = None
+    """Set if `requested_by` is the id of a role's member."""
     quorum: int
     deadline: datetime
     decisions: list[Decision] = []
@@ -202,12 +204,9 @@ class Approval(Record, Ask):
             figures["approval_seconds"] = (self.ended_at - self.created_at).total_seconds()
         return figures
 
-    def was_requested_by(self, person: Person) -> bool:
-        """A name or an address counts too. That can only take a vote away, so it grants no authority."""
-        return bool(self.requested_by) and bare((self.requested_by or "").partition("@")[0]) in (
-            bare(person.id),
-            bare(person.name),
-        )
+    def was_requested_by(self, person: Person, roles: Roles | None = None) -> bool:
+        """A name or an address counts too, and with `roles` so does a Teams id."""
+        return (roles or Roles({})).refers_to(self.requested_by, person)
 
     def count(self, decision: Decision) -> bool:
         """Takes a vote on a pending approval. False if it repeats the person's last one."""

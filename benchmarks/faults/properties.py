@@ -135,8 +135,10 @@ def _is_stored(click: Click, record: Approval | Incident, trail: list[Event]) ->
     """A click counts, or is refused on the record, or comes too late and is shown how things ended."""
     assert click.reply
     own = {event.type for event in trail if event.by and event.by.id == USERS[click.user].object_id}
-    if isinstance(click.reply["value"], str):
-        return "refused" in own
+    if isinstance(said := click.reply["value"], str):
+        if "came too late" in said:
+            return any(event.type in LOOKS and event.type in said for event in trail)
+        return ("approve" if "You have already approved" in said else "refused") in own
     shown = message(click.reply["value"])
     if isinstance(record, Incident):
         return "acknowledged" in own or "resolved" in shown["summary"].lower()

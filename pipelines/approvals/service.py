@@ -44,6 +44,8 @@ class Approvals:
             switch_on=await self._switches.is_on(ask.workflow),
             **dict(ask),
         )
+        if requester := self._roles.with_id(ask.requested_by):
+            approval.requester_name = requester.name
         approval.approvers = self._may_decide(approval, policy.role)
 
         def opened(change: Change[Approval]) -> None:
@@ -103,7 +105,11 @@ class Approvals:
     def _may_decide(self, approval: Approval, role: str) -> list[Person]:
         decided = {decision.by.id for decision in approval.decisions}
         members = self._roles.members(role)
-        return [one for one in members if one.id not in decided and not approval.was_requested_by(one)]
+        return [
+            one
+            for one in members
+            if one.id not in decided and not approval.was_requested_by(one, self._roles)
+        ]
 
     async def _call_in(self, job: Job, event: str, lead: str, role: str | None = None) -> None:
         async def apply(change: Change[Approval]) -> None:

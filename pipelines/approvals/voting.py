@@ -6,6 +6,7 @@ from domain.action_words import IN_DOUBT, sentence
 from domain.approval import Approval, Decision, State
 from domain.people import Person, Roles
 from domain.record import Priority
+from domain.text import counted
 from store.change import Change
 from store.jobs import JobKind
 
@@ -20,8 +21,10 @@ def vote(change: Change[Approval], roles: Roles, decision: Decision, terms: int)
     """Returns what to tell the voter privately, or None if they should see the current card."""
     approval = change.record
     expire_if_due(change)
-    if approval.state != "pending" or terms != approval.terms:
+    if terms != approval.terms:
         return None
+    if (word := _why_uncounted(approval, decision)) or approval.state != "pending":
+        return word
     if why_not := _objection(approval, roles, decision):
         approval.refused += 1
         change.event("refused", f"Tried to {decision.choice}: {why_not}.", decision.by)
@@ -36,10 +39,31 @@ def vote(change: Change[Approval], roles: Roles, decision: Decision, terms: int)
     return None
 
 
+def _why_uncounted(approval: Approval, decision: Decision) -> str | None:
+    """Explains a vote that changes nothing, where the card alone could pass for its effect."""
+    repeated = any((one.by.id, one.choice) == (decision.by.id, decision.choice) for one in approval.decisions)
+    pending = approval.state == "pending"
+    if decision.choice == "approve":
+        if not (repeated and pending):
+            return None
+        needed = counted(approval.quorum - len(approval.decisions), "more approval")
+        return f"You have already approved {approval.id}, and one person counts once. It needs {needed}."
+    if pending or repeated:
+        return None
+    deciders = approval.decisions if approval.state == "approved" else approval.decisions[-1:]
+    by = " and ".join(one.by.name for one in deciders)
+    ended = (
+        f"was already {approval.state} by {by}"
+        if approval.state in ("approved", "rejected")
+        else f"is {approval.state}"
+    )
+    return f"Your rejection came too late and was not counted: {approval.id} {ended}."
+
+
 def _objection(approval: Approval, roles: Roles, decision: Decision) -> str | None:
     if not any(roles.holds(decision.by, role) for role in approval.roles):
         return f"it needs the {' or '.join(approval.roles)} role"
-    if decision.choice == "approve" and approval.was_requested_by(decision.by):
+    if decision.choice == "approve" and approval.was_requested_by(decision.by, roles):
         return "nobody approves their own request"
     return None
 

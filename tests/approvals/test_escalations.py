@@ -49,8 +49,8 @@ async def test_the_card_shows_the_action_and_two_approvals_carry_it_out(pawl, re
     )
     assert "hunter2" not in shown
 
-    for _ in range(2):
-        assert "Approved by Approver 1" in text_of(await pawl.click("approver-1", approval, "approve"))
+    for told in ("Approved by Approver 1", "already approved"):
+        assert told in text_of(await pawl.click("approver-1", approval, "approve"))
     assert ((await read(pawl, approval))["state"], receiver.calls) == ("pending", [])
     await pawl.click("approver-2", approval, "approve")
     record = await read(pawl, approval)

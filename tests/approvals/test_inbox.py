@@ -148,3 +148,15 @@ async def test_approvals_that_an_earlier_release_stored_are_listed(start, tmp_pa
     pawl = await start(**kept.sections(receiver.settings["url"], receiver.settings))
     for _ in range(2):
         assert sorted(listed(await pawl.say("approver-2", "/approvals"))) == [1, 2, 3]
+
+
+async def test_an_approval_that_is_asked_again_returns_to_the_inbox_of_who_approved_it(start, receiver):
+    pawl = await start(workflows={"ops": {"outcome_webhook": receiver.settings}})
+    await ask(pawl, workflow="ops")
+    await pawl.say("commander", "/kill ops")
+    await pawl.click("approver-1", "APR-1", "approve")
+    assert listed(await pawl.say("approver-1", "/approvals")) == []
+    await pawl.skip(minutes=61)
+    await pawl.say("commander", "/resume ops")
+    await pawl.skip(minutes=1)
+    assert listed(await pawl.say("approver-1", "/approvals")) == [1]

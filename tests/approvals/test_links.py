@@ -63,7 +63,7 @@ async def test_status_and_approvals_find_any_id_as_people_type_it(pawl):
     for record_id, forms in typed.items():
         for text in (f"{command} {form}" for command in ("/status", "/approvals") for form in forms):
             shown = await pawl.say("member", text)
-            assert f"{record_id} · " in shown
+            assert record_id in shown.split()[:30]
             assert "not understand" not in shown
     assert "There is no approval APR-9" in await pawl.say("member", "/status apr-9")
     assert "APR-2 · " in await pawl.say("member", "/approvals #2")

@@ -7,6 +7,7 @@ import pytest
 from bot.demo.alerts import azure_alert
 from bot.demo.channel import USERS
 from tests.formats.kept import sections
+from tests.support.running import buttons_of, text_of
 
 ONE = USERS["approver-1"]
 RUN = {"workflow": "invoices", "task": "Invoice 7"}
@@ -89,7 +90,11 @@ async def test_a_known_requester_is_shown_by_name_also_after_a_restart(pawl, sta
     await pawl.say("approver-1", "/help")
     await pawl.stop()
     pawl = await start()
-    for who, shown in ((ONE.object_id.upper(), ONE.name), (ONE.id, ONE.name), ("deploy-agent", "deploy-agent")):
+    for who, shown in (
+        (ONE.object_id.upper(), ONE.name),
+        (ONE.id, ONE.name),
+        ("deploy-agent", "deploy-agent"),
+    ):
         card = pawl.shown(await ask(pawl, requested_by=who))
         assert f"Requested by: {shown}\n" in card
         assert ("<at>Approver 1</at>" in card) == (shown != ONE.name)
