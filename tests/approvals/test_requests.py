@@ -113,7 +113,8 @@ async def test_a_second_approve_and_a_rejection_that_comes_too_late_get_a_word(p
     )
     await press("approver-2", "approve")
     assert await press("approver-1", "reject", reason="Wrong region") == (
-        "Your rejection came too late and was not counted: APR-1 was already approved by Approver 1 and Approver 2."
+        "Your rejection came too late and was not counted: "
+        "APR-1 was already approved by Approver 1 and Approver 2."
     )
     assert (await pawl.get("/v1/approvals/APR-1"))["state"] == "approved"
 
