@@ -17,7 +17,7 @@ from domain.clock import system_clock
 from domain.incident import Incident
 from domain.people import Person
 from handlers.alerts.azure_monitor import parse
-from store.change import CARD
+from store.change import CARD, INDEX
 from store.index import Index
 from store.jobs import Job, JobHandler
 from store.records import Records
@@ -45,7 +45,7 @@ async def fill(path: Path, number: int, random: Random) -> None:
             incident.resolved_at = opened + timedelta(seconds=random.expovariate(1 / 3600))
         await records.add(incident, lambda change: change.event("alert-fired", alert.title))
 
-    jobs = [*Index(records, [Incident]).jobs, JobHandler(CARD, skip_card)]
+    jobs = [JobHandler(INDEX, Index(records, [Incident]).refresh), JobHandler(CARD, skip_card)]
     worker = Worker(records.store, jobs, WorkerSettings(concurrency=200), system_clock)
     for _ in range(number // 500):
         await asyncio.gather(*(add() for _ in range(500)))

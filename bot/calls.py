@@ -14,14 +14,21 @@ from domain.base import shorten
 from domain.incident import Incident
 from domain.people import Person
 from domain.record import Priority, Record
-from store.change import Change
+from store.change import REPLY, Change
 from store.contract import ABSENT, Conflict, Write
-from store.jobs import Job, JobHandler, JobKind, Later
+from store.jobs import Job, JobKind, Later, Payload
 from store.records import Records
 
 log = structlog.get_logger()
 
-FALLBACK = JobKind("call.fallback", "calls", attempts=30)
+
+class LateCall(Payload):
+    key: str
+    text: str
+    people: list[Person]
+
+
+FALLBACK = JobKind("call.fallback", "calls", attempts=30, payload=LateCall)
 LONGEST_RETRY_SECONDS = 30
 LOWEST_SEVERITY = 1
 CARD_CALL = "call/card-"
@@ -49,7 +56,6 @@ class Calls:
         self._store = records.store
         self._webhooks = webhooks
         self._fallback = fallback
-        self.jobs = [JobHandler(FALLBACK, self._fall_back)]
 
     @asynccontextmanager
     async def by_card(self, job: Job, record: Record) -> AsyncIterator[None]:
@@ -70,7 +76,7 @@ class Calls:
         key = f"call/{job.id}"
         watched = self._fallback and (job.priority is Priority.URGENT or is_urgent(record))
         if watched:
-            await self._start_timer(job, key, job.args["text"], people)
+            await self._start_timer(job, key, REPLY.read(job).text, people)
         async with self._never_given_up(job):
             yield
         if self._fallback and isinstance(record, Incident):
@@ -89,26 +95,21 @@ class Calls:
         """It runs in another lane, so a Teams that hangs cannot hold it up."""
         if self._fallback is None or await self._store.get(job.partition, key):
             return
-        timer = Job(
-            kind=FALLBACK.name,
-            lane=FALLBACK.lane,
-            partition=job.partition,
-            due=min(job.due, self._records.clock()) + timedelta(seconds=self._fallback.after_seconds),
-            priority=Priority.URGENT,
-            args={"key": key, "text": text, "people": [{"id": one.id, "name": one.name} for one in people]},
-        )
+        due = min(job.due, self._records.clock()) + timedelta(seconds=self._fallback.after_seconds)
+        timer = FALLBACK.job(job.partition, LateCall(key=key, text=text, people=people), due, Priority.URGENT)
         with suppress(Conflict):
             await self._store.commit(job.partition, [Write(key, WAITING, ABSENT)], [timer])
 
-    async def _fall_back(self, job: Job) -> None:
-        key = job.args["key"]
+    async def fall_back(self, job: Job) -> None:
+        call = FALLBACK.read(job)
+        key = call.key
         incident = await self._records.get(Incident, job.record_id)
         row = await self._store.get(job.partition, key)
         if not (self._fallback and incident and row and row.value == WAITING):
             return
         if key.startswith(CARD_CALL) and incident.card:
             return
-        body = _body(incident, job.args["text"], job.args["people"])
+        body = _body(incident, call.text, call.people)
         try:
             await self._webhooks.post(self._fallback, key_for(incident, key.replace("/", "-")), body)
         except WebhookFailed:
@@ -125,7 +126,7 @@ class Calls:
         await self._records.update(Incident, incident.id, note, quiet=True)
 
 
-def _body(incident: Incident, said: str, people: list[JsonValue]) -> JsonValue:
+def _body(incident: Incident, said: str, people: list[Person]) -> JsonValue:
     """`text` is what chat tools show. The rest is for programs."""
     lead = " · ".join(filter(None, [incident.id, incident.service, incident.state]))
     lines = [f"Sev{incident.severity} · {incident.title}", lead, said, "Pawl could not post this in Teams."]
@@ -136,5 +137,5 @@ def _body(incident: Incident, said: str, people: list[JsonValue]) -> JsonValue:
         "title": incident.title,
         "service": incident.service,
         "state": incident.state,
-        "people": people,
+        "people": [{"id": one.id, "name": one.name} for one in people],
     }

@@ -5,8 +5,8 @@ from contextlib import suppress
 from clients.teams import Forbidden, Missing, Removed, TeamsClient, Throttled, Unacceptable
 from domain.base import shorten
 from domain.people import LONGEST_NAME, Person
-from pipelines.channels import LOOK_UP_NAMES, Channels
-from store.jobs import Job, JobHandler, Later
+from pipelines.channels import Channels
+from store.jobs import Job, Later
 
 CHANNELS_ASKED = 10
 
@@ -15,9 +15,8 @@ class Names:
     def __init__(self, channels: Channels, teams: TeamsClient) -> None:
         self._channels = channels
         self._teams = teams
-        self.jobs = [JobHandler(LOOK_UP_NAMES, self._look_up)]
 
-    async def _look_up(self, job: Job) -> None:
+    async def look_up(self, job: Job) -> None:
         directory = await self._channels.directory()
         asked = [(url, one) for one in directory.defaults() if (url := directory.service_url(one))]
         for member in self._channels.roles.unnamed():

@@ -23,12 +23,18 @@ from domain.send_budget import NEW, Posting, share_for
 from pipelines.card_links import CardLinks
 from store.change import CARD, Change
 from store.contract import Unavailable
-from store.jobs import GiveUp, Job, JobHandler, JobKind, Later
+from store.jobs import GiveUp, Job, JobKind, Later, Payload
 from store.records import Records
 
 log = structlog.get_logger()
 
-RECHECK = JobKind("card.recheck", "cards", attempts=30)
+
+class EditInDoubt(Payload):
+    unconfirmed: str | None
+    """The edit's fingerprint, if it is known."""
+
+
+RECHECK = JobKind("card.recheck", "cards", attempts=30, payload=EditInDoubt)
 """Teams has no conditional edit, so an edit that was never confirmed may land on top of a newer one."""
 RECHECK_AFTER = timedelta(seconds=(TIMEOUT.total or 0) + 5)
 RELINK = JobKind("card.relink", "cards", attempts=30)
@@ -68,13 +74,8 @@ class Publisher:
         self._teams = teams
         self._calls = calls
         self._links = links
-        self.jobs = [
-            JobHandler(CARD, self._publish, self._release),
-            JobHandler(RECHECK, self._recheck),
-            JobHandler(RELINK, self._relink),
-        ]
 
-    async def _publish(self, job: Job) -> None:
+    async def publish(self, job: Job) -> None:
         record = await self._record(job)
         if record is None or (record.queued_as is not None and record.queued_as < job.priority):
             return
@@ -144,16 +145,15 @@ class Publisher:
         await self._records.synced(seen, CARD, note)
 
     async def _recheck_later(self, job: Job, unconfirmed: str | None) -> None:
-        """`unconfirmed` is the fingerprint of the edit in doubt, if it is known."""
-        due, args = self._records.clock() + RECHECK_AFTER, {"unconfirmed": unconfirmed}
-        recheck = Job(kind=RECHECK.name, lane=RECHECK.lane, partition=job.partition, due=due, args=args)
+        due = self._records.clock() + RECHECK_AFTER
+        recheck = RECHECK.job(job.partition, EditInDoubt(unconfirmed=unconfirmed), due)
         await self._records.store.commit(job.partition, [], [recheck])
 
-    async def _recheck(self, job: Job) -> None:
+    async def recheck(self, job: Job) -> None:
         if await self._record(job):
-            await self._resend_unless(job, job.args["unconfirmed"])
+            await self._resend_unless(job, RECHECK.read(job).unconfirmed)
 
-    async def _relink(self, job: Job) -> None:
+    async def relink(self, job: Job) -> None:
         if (record := await self._record(job)) is None:
             return
         named = await self._links.named(record)
@@ -220,7 +220,7 @@ class Publisher:
         # The card is out of reach. Only a record that still needs people gets another.
         return await self._post(job, record, priority, activity, place.shown) if is_open else place
 
-    async def _release(self, job: Job, error: str) -> None:
+    async def release(self, job: Job, error: str) -> None:
         """Lets the record's next change try its card again. If the card was a call, plain words make it."""
 
         async def release(change: Change[Record]) -> None:

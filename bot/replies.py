@@ -9,12 +9,12 @@ from bot.destinations import FORBIDDEN_FOR, NO_CHANNEL_SECONDS, Destinations
 from cards.elements import Json, message
 from cards.notice import notice_card
 from clients.teams import Forbidden, Missing, Removed, TeamsClient
-from domain.people import Person, Roles
+from domain.people import Roles
 from domain.record import Priority, Record
 from domain.send_budget import NEW, Share, share_for
-from handlers.teams.outbox import ANSWER, Address
+from handlers.teams.outbox import ANSWER
 from store.change import CARD, REPLY, Change
-from store.jobs import GiveUp, Job, JobHandler, Later
+from store.jobs import GiveUp, Job, Later
 from store.records import Records
 
 log = structlog.get_logger()
@@ -38,14 +38,14 @@ class Replies:
         self._teams = teams
         self._calls = calls
         self._roles = roles
-        self.jobs = [JobHandler(REPLY, self._reply, self._failed), JobHandler(ANSWER, self._answer)]
 
-    async def _reply(self, job: Job) -> None:
+    async def reply(self, job: Job) -> None:
         record = await self._records.get(self._kinds[job.record_kind], job.record_id)
         if record is None:
             return
-        people = [self._roles.named(Person(**person)) for person in job.args["mention"]]
-        activity = message(notice_card(job.args["text"], people))
+        reply = REPLY.read(job)
+        people = [self._roles.named(person) for person in reply.mention]
+        activity = message(notice_card(reply.text, people))
         urgent = Priority.URGENT in (job.priority, record.card_priority)
         share = share_for(record, Priority.URGENT if urgent else Priority.HIGH)
         if not people:
@@ -56,7 +56,7 @@ class Replies:
                 await self._call(job, record, activity, share)
         except GiveUp:  # the words may be acceptable without the mentions
             names = ", ".join(person.name for person in people)
-            plain = notice_card(f"{job.args['text']} Teams refused to mention {names}.")
+            plain = notice_card(f"{reply.text} Teams refused to mention {names}.")
             await self._call(job, record, message(plain), share)
             raise
 
@@ -93,21 +93,20 @@ class Replies:
             return False
         return True
 
-    async def _failed(self, job: Job, error: str) -> None:
+    async def note_failure(self, job: Job, error: str) -> None:
         def note(change: Change[Record]) -> None:
             change.event("call-failed", f"A call could not be posted: {error}")
 
-        if job.args["mention"]:
+        if REPLY.read(job).mention:
             await self._records.update(self._kinds[job.record_kind], job.record_id, note, quiet=True)
 
-    async def _answer(self, job: Job) -> None:
-        to = Address(**job.args["address"])
+    async def answer(self, job: Job) -> None:
+        answer = ANSWER.read(job)
+        to = answer.address
         try:
             async with self._destinations.throttle.slot(
                 to.conversation.partition(";")[0], NEW[Priority.HIGH]
             ):
-                await self._teams.reply(
-                    to.service_url, to.conversation, message(job.args["card"]), to.only_to
-                )
+                await self._teams.reply(to.service_url, to.conversation, message(answer.card), to.only_to)
         except (Removed, Missing) as error:
             log.warning("nowhere to answer", error=str(error))

@@ -53,7 +53,8 @@ class Worker:
         jitter: random.Random | None = None,
     ) -> None:
         self._store = store
-        self._handlers = {handler.kind.name: handler for handler in handlers}
+        self.handlers = tuple(handlers)
+        self._handlers = {handler.kind.name: handler for handler in self.handlers}
         self._settings = settings
         self._clock = clock
         self._tracing = tracing or Tracing(TracingSettings(), AsyncExitStack())
@@ -65,7 +66,6 @@ class Worker:
         self._stopping = False
         self._turns: dict[tuple[str, int, str], float] = {}
         self._last_turn_at = 0.0
-        store.on_jobs = self._committed
 
     def start(self) -> None:
         self._pollers = [asyncio.create_task(self._poll(lane)) for lane in LANES]
@@ -95,7 +95,8 @@ class Worker:
     def _all_running(self) -> set[asyncio.Task[None]]:
         return {task for lane in self._running.values() for task in lane if not task.done()}
 
-    def _committed(self, jobs: Sequence[Job]) -> None:
+    def wake_for(self, jobs: Sequence[Job]) -> None:
+        """Starts these newly stored jobs when they are due, without waiting for the next poll."""
         for job in jobs:
             wait = (job.due - self._clock()).total_seconds()
             if wait < self._settings.poll_seconds:

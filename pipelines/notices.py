@@ -1,15 +1,23 @@
 """Posts a notice as the effect of a change to some other record."""
 
 from collections.abc import Sequence
-from functools import partial
 
 from domain.notice import Notice, Tone
 from domain.people import Person
 from store.change import Change, R
-from store.jobs import Job, JobHandler, JobKind
+from store.jobs import Job, JobKind, Payload
 from store.records import Records
 
-NOTICE = JobKind("notice", "records")
+
+class NewNotice(Payload):
+    about: str
+    tone: Tone
+    title: str
+    facts: dict[str, str]
+    mention: list[Person] = []
+
+
+NOTICE = JobKind("notice", "records", payload=NewNotice)
 
 
 def post_notice(
@@ -20,14 +28,9 @@ def post_notice(
     facts: dict[str, str],
     mention: Sequence[Person] = (),
 ) -> None:
-    people = [person.model_dump() for person in mention]
-    change.job(NOTICE, about=about, tone=tone, title=title, facts=facts, mention=people)
+    change.enqueue(NOTICE, NewNotice(about=about, tone=tone, title=title, facts=facts, mention=list(mention)))
 
 
-async def _create(records: Records, job: Job) -> None:
-    notice = Notice(id=job.id, created_at=job.due, **job.args)
+async def create_notice(records: Records, job: Job) -> None:
+    notice = Notice(id=job.id, created_at=job.due, **dict(NOTICE.read(job)))
     await records.add(notice, lambda change: change.event("posted", notice.title))
-
-
-def notice_jobs(records: Records) -> list[JobHandler]:
-    return [JobHandler(NOTICE, partial(_create, records))]

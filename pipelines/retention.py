@@ -8,7 +8,7 @@ from domain.record import Priority, Record
 from pipelines.channels import Channels
 from store.change import Change, partition_of
 from store.contract import MAX_COMMIT_ROWS, Conflict, Write
-from store.jobs import Job, JobHandler, JobKind
+from store.jobs import Job, JobKind
 from store.records import RECORD, Records
 from store.register import Entry, Register
 
@@ -38,7 +38,6 @@ class Retention:
         self._kinds = [kind for kind in kinds if kind.expires]
         self._days = days
         self._forget = forget
-        self.jobs = [JobHandler(SWEEP, self._sweep)]
 
     async def start(self) -> None:
         if self._days:
@@ -55,7 +54,7 @@ class Retention:
             Schedule, ONLY, apply, create=lambda: Schedule(id=ONLY, created_at=now), quiet=True
         )
 
-    async def _sweep(self, job: Job) -> None:
+    async def sweep(self, job: Job) -> None:
         if not self._days:
             return
         await self._schedule(EVERY)

@@ -9,14 +9,21 @@ from domain.base import Value, fingerprint
 from domain.people import Person
 from domain.record import Event, Priority, Record
 from store.contract import Store
-from store.jobs import Job, JobKind
+from store.jobs import Job, JobKind, P, Payload
 
 R = TypeVar("R", bound=Record)
 V = TypeVar("V", bound=Value)
 
 CARD = JobKind("card", "cards", attempts=30)
 """Brings a record's card up to date."""
-REPLY = JobKind("reply", "cards", attempts=30)
+
+
+class Reply(Payload):
+    text: str
+    mention: list[Person] = []
+
+
+REPLY = JobKind("reply", "cards", attempts=30, payload=Reply)
 """Posts in the card's thread. An edit notifies nobody; a reply does."""
 INDEX = JobKind("index", "records", attempts=30)
 """Brings a record's index rows up to date."""
@@ -49,26 +56,28 @@ class Change(Generic[R]):
         number = self.record.event_count
         self.put(event_key(number), Event(number=number, at=self.now, type=type, text=text, by=by, data=data))
 
-    def job(
-        self, kind: JobKind, due: datetime | None = None, priority: Priority = Priority.NORMAL, **args: Any
+    def enqueue(
+        self, kind: JobKind[P], payload: P, due: datetime | None = None, priority: Priority = Priority.NORMAL
     ) -> None:
-        self.jobs.append(
-            Job(
-                kind=kind.name,
-                lane=kind.lane,
-                partition=self.partition,
-                due=due or self.now,
-                priority=priority,
-                args=args,
-                trace=self.trace,
-            )
-        )
+        """Adds a job, which is committed with the change."""
+        job = kind.job(self.partition, payload, due or self.now, priority)
+        job.trace = self.trace
+        self.jobs.append(job)
+
+    def job(
+        self,
+        kind: JobKind[Any],
+        due: datetime | None = None,
+        priority: Priority = Priority.NORMAL,
+        **args: Any,
+    ) -> None:
+        """As `enqueue`, for a job that carries nothing, or whose payload is given as keywords."""
+        self.enqueue(kind, kind.payload.model_validate(args), due, priority)
 
     def announce(self, text: str, mention: list[Person] | None = None) -> None:
         """Replies in the thread of the record's card."""
-        people = [person.model_dump() for person in mention or ()]
-        urgent = self.record.card_priority is Priority.URGENT
-        self.job(REPLY, priority=Priority.URGENT if urgent else Priority.HIGH, text=text, mention=people)
+        priority = Priority.URGENT if self.record.card_priority is Priority.URGENT else Priority.HIGH
+        self.enqueue(REPLY, Reply(text=text, mention=mention or []), priority=priority)
 
     async def get(self, key: str, kind: type[V]) -> V | None:
         """A side row of this record. The record's version guards it."""

@@ -11,7 +11,7 @@ from domain.base import Value
 from domain.figures import DayFigures
 from domain.record import Record
 from store.change import INDEX, Change, R, partition_of
-from store.jobs import Job, JobHandler
+from store.jobs import Job
 from store.records import Records, every_row
 from store.register import Register, newest_first
 
@@ -58,7 +58,6 @@ class Index:
     def __init__(self, records: Records, kinds: Iterable[type[Record]]) -> None:
         self._records = records
         self._kinds = {kind.kind: kind for kind in kinds}
-        self.jobs = [JobHandler(INDEX, self._refresh)]
 
     async def open(self, kind: type[R], limit: int) -> tuple[list[R], int]:
         """The first open records, and how many there are in all."""
@@ -86,7 +85,7 @@ class Index:
         rows = await asyncio.gather(*(self._records.row(DayFigures, day.id) for day in blank))
         return [_read_day(row.value) if row else day for day, row in zip(blank, rows, strict=True)]
 
-    async def _refresh(self, job: Job) -> None:
+    async def refresh(self, job: Job) -> None:
         record = await self._records.get(self._kinds[job.record_kind], job.record_id)
         if record:
             if record.audited:

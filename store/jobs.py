@@ -4,10 +4,11 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from datetime import datetime
 from secrets import token_hex
-from typing import Any, Literal, get_args
+from typing import Any, Generic, Literal, get_args
 
 from opentelemetry.trace import get_current_span
 from pydantic import Field
+from typing_extensions import TypeVar
 
 from domain.base import Value
 from domain.record import Priority
@@ -46,16 +47,33 @@ class Job(Value):
         return self.partition.partition(":")[2]
 
 
+class Payload(Value):
+    """What a job carries. It is stored as the job's `args`, so a field added later needs a default."""
+
+
+P = TypeVar("P", bound=Payload, default=Payload)
+
+
 @dataclass(frozen=True)
-class JobKind:
+class JobKind(Generic[P]):
+    """A kind of job, and the model of what it carries. `bot/wiring/jobs.py` gives each its handler."""
+
     name: str
     lane: Lane
     attempts: int = 12
+    payload: type[P] = Payload  # type: ignore[assignment]
+
+    def job(self, partition: str, payload: P, due: datetime, priority: Priority = Priority.NORMAL) -> Job:
+        args = payload.model_dump(mode="json")
+        return Job(kind=self.name, lane=self.lane, partition=partition, due=due, priority=priority, args=args)
+
+    def read(self, job: Job) -> P:
+        return self.payload.model_validate(job.args)
 
 
 @dataclass(frozen=True)
 class JobHandler:
-    kind: JobKind
+    kind: JobKind[Any]
     run: Callable[[Job], Awaitable[None]]
     on_dead: Callable[[Job, str], Awaitable[None]] | None = None
     """Told the last error when the job is given up, so that the record can say so."""

@@ -14,6 +14,7 @@ from bot.wiring.actions import wire_actions
 from bot.wiring.core import Core, Edges, open_records
 from bot.wiring.delivery import wire_delivery
 from bot.wiring.incidents import wire_incidents
+from bot.wiring.jobs import job_handlers
 from bot.wiring.risks import wire_risks
 from bot.wiring.runs import wire_runs
 from bot.worker import Worker
@@ -23,13 +24,10 @@ from domain.incident import Incident
 from domain.kept_alert import KeptAlert
 from handlers.alerts.reception import Reception
 from handlers.alerts.vouching import Senders
-from handlers.commands.query import query_jobs
 from handlers.registry import KINDS
 from handlers.services import Services
-from pipelines.audit.late import LateAuditing
 from pipelines.card_links import CardLinks
 from pipelines.channels import Channels
-from pipelines.notices import notice_jobs
 from pipelines.retention import Retention
 from store.index import Index
 
@@ -60,7 +58,7 @@ async def start_bot(settings: Settings, edges: Edges | None = None) -> AsyncIter
         incidents = wire_incidents(core)
         reception = Reception(records, settings.alerts, incidents.intake, core.roles)
         runs, risks = wire_runs(core, edges.random), wire_risks(core)
-        oversight, action_jobs = wire_actions(core, runs, risks, incidents)
+        executor, oversight = wire_actions(core, runs, risks, incidents)
         channels = Channels(records, core.roles)
         pawl = Services(
             records=records,
@@ -79,16 +77,7 @@ async def start_bot(settings: Settings, edges: Edges | None = None) -> AsyncIter
             takes_forced_verdicts=edges.takes_forced_verdicts,
         )
 
-        jobs = [
-            *await wire_delivery(core, pawl, edges),
-            *pawl.index.jobs,
-            *notice_jobs(records),
-            *pawl.approvals.jobs,
-            *reception.jobs,
-            *action_jobs,
-        ]
-        jobs += [*pawl.incidents.jobs, *pawl.runs.jobs, *pawl.risks.jobs, *query_jobs(pawl)]
-        jobs.append(LateAuditing(pawl.records, pawl.runs.autonomy).job)
+        delivery = await wire_delivery(core, pawl, edges)
         retention = Retention(
             records,
             KINDS,
@@ -97,7 +86,9 @@ async def start_bot(settings: Settings, edges: Edges | None = None) -> AsyncIter
         )
         await retention.start()
         await reception.heartbeats.start()
-        worker = Worker(records.store, [*jobs, *retention.jobs], settings.worker, clock, core.tracing)
+        handlers = job_handlers(pawl, delivery, executor, retention)
+        worker = Worker(records.store, handlers, settings.worker, clock, core.tracing)
+        records.store.on_jobs = worker.wake_for
         worker.start()
         stack.push_async_callback(worker.stop)
 

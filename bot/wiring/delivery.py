@@ -1,5 +1,7 @@
 """Builds what posts to Teams."""
 
+from dataclasses import dataclass
+
 from bot.calls import Calls
 from bot.destinations import Destinations
 from bot.names import Names
@@ -9,19 +11,26 @@ from bot.wiring.core import Core, Edges
 from clients.teams import TeamsClient
 from handlers.registry import KINDS
 from handlers.services import Services
-from store.jobs import JobHandler
 
 
-async def wire_delivery(core: Core, pawl: Services, edges: Edges) -> list[JobHandler]:
+@dataclass(frozen=True)
+class Delivery:
+    publisher: Publisher
+    replies: Replies
+    names: Names
+    calls: Calls
+
+
+async def wire_delivery(core: Core, pawl: Services, edges: Edges) -> Delivery:
     teams, records = core.settings.teams, core.records
     credential = edges.bot_credential or core.identities.bot(teams)
     client = TeamsClient(core.session, credential, str(teams.tenant_id), str(teams.app_id))
     destinations = Destinations(records, pawl.channels, client, teams.routes, teams.default_channel)
     calls = Calls(records, core.webhooks, teams.fallback_webhook)
     await pawl.channels.look_up_names()
-    return [
-        *Publisher(records, KINDS, destinations, client, calls, pawl.links).jobs,
-        *Replies(records, KINDS, destinations, client, calls, core.roles).jobs,
-        *Names(pawl.channels, client).jobs,
-        *calls.jobs,
-    ]
+    return Delivery(
+        Publisher(records, KINDS, destinations, client, calls, pawl.links),
+        Replies(records, KINDS, destinations, client, calls, core.roles),
+        Names(pawl.channels, client),
+        calls,
+    )

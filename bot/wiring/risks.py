@@ -10,7 +10,7 @@ from pipelines.risk.acting import Acting
 from pipelines.risk.adviser import Adviser
 from pipelines.risk.assessing import Assessing
 from pipelines.risk.executing import RiskActions
-from pipelines.risk.export import NO_EXPORT, Export
+from pipelines.risk.export import Export
 from pipelines.risk.history import Histories
 from pipelines.risk.intake import Intake
 from pipelines.risk.packs import BadPack, load_pack
@@ -28,8 +28,9 @@ def wire_risks(core: Core) -> Risks:
     intake = Intake(records, packs, core.roles, core.approvals, exported=export is not None)
     assessing = Assessing(records, packs, Adviser(model, core.prompts) if model else None, histories)
     acting = Acting(records, packs, core.approvals, core.switches, targets)
-    jobs = [*intake.jobs, *assessing.jobs, *acting.jobs, *histories.jobs, export.job if export else NO_EXPORT]
-    return Risks(packs, intake, acting, RiskActions(packs, core.webhooks, targets), jobs)
+    return Risks(
+        packs, intake, acting, RiskActions(packs, core.webhooks, targets), assessing, histories, export
+    )
 
 
 def _export(core: Core) -> Export | None:

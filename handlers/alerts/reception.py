@@ -56,7 +56,6 @@ class Reception:
         self._intake = intake
         self.heartbeats = Heartbeats(records, settings.heartbeats, intake)
         self.kept = KeptAlerts(records, self._retry, roles)
-        self.jobs = [*self.heartbeats.jobs, *self.kept.jobs]
 
     async def read(self, source: Source, bodies: list[Body]) -> Batch:
         """Stores nothing. The worst come first, and a Resolved last, so a group never only looks resolved."""

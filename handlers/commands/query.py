@@ -1,7 +1,6 @@
 """/query: runs one allow-listed query, as a job, since it may take longer than Teams waits."""
 
 import re
-from functools import partial
 
 from cards.elements import Json
 from cards.notice import notice_card
@@ -22,10 +21,20 @@ from pipelines.incident.investigation import MemoryJournal
 from pipelines.incident.passes import IncidentJournal
 from pipelines.refusals import record_refusal
 from store.change import Change
-from store.jobs import Job, JobHandler, JobKind
+from store.jobs import Job, JobKind, Payload
 from store.register import read_id
 
-QUERY = JobKind("command.query", "calls", attempts=3)
+
+class Asked(Payload):
+    query: str
+    parameters: dict[str, str]
+    incident: str | None
+    key: str
+    by: Person
+    address: Address
+
+
+QUERY = JobKind("command.query", "calls", attempts=3, payload=Asked)
 
 
 async def query(pawl: Services, request: Request) -> Json | None:
@@ -39,9 +48,15 @@ async def query(pawl: Services, request: Request) -> Json | None:
         parameters = _parameters(typed_text(request.text))
     except ValueError as error:
         raise await _refusal(pawl, error, request.person, request.key, incident) from error
-    asked = {"query": name, "parameters": parameters, "incident": incident.id if incident else None}
-    sender = {"key": request.key, "by": request.person.model_dump(), "address": request.address.model_dump()}
-    await once_for(pawl.records, f"query:{request.key}", QUERY, asked | sender)
+    asked = Asked(
+        query=name,
+        parameters=parameters,
+        incident=incident.id if incident else None,
+        key=request.key,
+        by=request.person,
+        address=request.address,
+    )
+    await once_for(pawl.records, f"query:{request.key}", QUERY, asked)
     return None
 
 
@@ -67,22 +82,22 @@ async def _refusal(
     return Refused(f"That query was not run: {str(error).rstrip('.?')}. /query alone lists the allowed ones.")
 
 
-async def _run(pawl: Services, job: Job) -> None:
-    args, by, records = job.args, Person(**job.args["by"]), pawl.records
-    incident = await records.get(Incident, args["incident"]) if args["incident"] else None
+async def run_query(pawl: Services, job: Job) -> None:
+    asked, records = QUERY.read(job), pawl.records
+    incident = await records.get(Incident, asked.incident) if asked.incident else None
     just_now = Alert(key="", source="teams", rule="", title="", severity=4, fired_at=job.due)
     alert = incident.alert if incident and incident.alert else just_now
     journal = IncidentJournal(records, incident.id) if incident else MemoryJournal()
     try:
-        run = await pawl.incidents.investigator.query(args["query"], args["parameters"], alert, journal)
+        run = await pawl.incidents.investigator.query(asked.query, asked.parameters, alert, journal)
     except ValueError as error:
-        await _say(pawl, job, notice_card(str(await _refusal(pawl, error, by, args["key"], incident))))
+        await _say(pawl, job, notice_card(str(await _refusal(pawl, error, asked.by, asked.key, incident))))
         return
 
     async def keep(change: Change[Incident]) -> None:
-        if await change.first(f"query {args['key']}"):
+        if await change.first(f"query {asked.key}"):
             rows = counted(run.row_count, "row")
-            change.event("query", f"Ran the query {run.query}: {run.status}, {rows}.", by)
+            change.event("query", f"Ran the query {run.query}: {run.status}, {rows}.", asked.by)
             change.put(f"{ASKED}{change.record.event_count:010}", run)
 
     if incident:
@@ -90,13 +105,10 @@ async def _run(pawl: Services, job: Job) -> None:
     await _say(pawl, job, query_card(run))
 
 
-async def _give_up(pawl: Services, job: Job, error: str) -> None:
+async def report_failure(pawl: Services, job: Job, error: str) -> None:
     await _say(pawl, job, notice_card(f"The query failed: {error}"))
 
 
 async def _say(pawl: Services, job: Job, card: Json) -> None:
-    await answer(pawl.records, job.args["key"], Address(**job.args["address"]), card)
-
-
-def query_jobs(pawl: Services) -> list[JobHandler]:
-    return [JobHandler(QUERY, partial(_run, pawl), partial(_give_up, pawl))]
+    asked = QUERY.read(job)
+    await answer(pawl.records, asked.key, asked.address, card)

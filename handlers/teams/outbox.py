@@ -1,17 +1,15 @@
 """Answers to messages. They are stored as jobs, so they wait their turn and survive a restart."""
 
 from contextlib import suppress
-from typing import Any
 
 from cards.elements import Json
 from domain.base import Value, fingerprint
 from domain.record import Priority
 from handlers.teams.activity import Activity
 from store.contract import ABSENT, Conflict, Write
-from store.jobs import Job, JobKind
+from store.jobs import JobKind, P, Payload
 from store.records import Records
 
-ANSWER = JobKind("answer", "cards")
 DONE = "done"
 
 
@@ -19,6 +17,14 @@ class Address(Value):
     service_url: str
     conversation: str
     only_to: str | None = None
+
+
+class Answer(Payload):
+    address: Address
+    card: Json
+
+
+ANSWER = JobKind("answer", "cards", payload=Answer)
 
 
 def address_of(activity: Activity, private: bool = False) -> Address:
@@ -37,12 +43,12 @@ async def already_answered(records: Records, key: str) -> bool:
 
 
 async def answer(records: Records, key: str, address: Address, card: Json) -> None:
-    await once_for(records, f"message:{key}", ANSWER, {"address": address.model_dump(), "card": card})
+    await once_for(records, f"message:{key}", ANSWER, Answer(address=address, card=card))
 
 
-async def once_for(records: Records, partition: str, kind: JobKind, args: dict[str, Any]) -> None:
+async def once_for(records: Records, partition: str, kind: JobKind[P], payload: P) -> None:
     """Adds a job, unless this partition has had one."""
     now = records.clock()
-    job = Job(kind=kind.name, lane=kind.lane, partition=partition, due=now, priority=Priority.HIGH, args=args)
+    job = kind.job(partition, payload, now, Priority.HIGH)
     with suppress(Conflict):
         await records.store.commit(partition, [Write(DONE, now.isoformat().encode(), ABSENT)], [job])

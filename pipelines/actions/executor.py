@@ -1,7 +1,7 @@
 """Takes every action through one chain of gates, marks each attempt, calls, and stores the outcome."""
 
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, TypeVar
 
 from clients.failures import CallFailed
 from domain.action import Progress, Ref
@@ -11,10 +11,12 @@ from pipelines.actions.owner import Owner, Stale, Which
 from pipelines.approvals.service import Approvals
 from pipelines.switches import HELD_SECONDS, Switches
 from store.change import Change
-from store.jobs import Job, Later
+from store.jobs import Job, JobKind, Later
 from store.records import Records
 
 OVERTAKEN = "What it was asked about has changed."
+
+W = TypeVar("W", bound=Which)
 
 
 class Executor:
@@ -105,12 +107,12 @@ class Executor:
 
         return (await self._records.update(owner.kind, ref.record, apply))[1]
 
-    async def unattended(self, owner: str, job: Job) -> None:
+    async def unattended(self, kind: JobKind[W], owner: str, job: Job) -> None:
         """The job of an action that needs no approval."""
-        await self.execute(Ref(owner, job.record_id, Which.model_validate(job.args).name))
+        await self.execute(Ref(owner, job.record_id, kind.read(job).name))
 
-    async def give_up(self, owner: str, job: Job, error: str) -> None:
-        await self._fail(Ref(owner, job.record_id, Which.model_validate(job.args).name), None, error)
+    async def give_up(self, kind: JobKind[W], owner: str, job: Job, error: str) -> None:
+        await self._fail(Ref(owner, job.record_id, kind.read(job).name), None, error)
 
     async def carry_out(self, job: Job) -> None:
         """The job of an action that people have approved."""

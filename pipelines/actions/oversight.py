@@ -10,7 +10,7 @@ from domain.errors import Refused
 from domain.people import COMMANDER, Person, Roles
 from domain.record import Record
 from pipelines.actions.executor import Executor
-from pipelines.actions.owner import Report
+from pipelines.actions.owner import REPORT
 from pipelines.approvals.service import Approvals
 from store.change import Change
 from store.contract import Write
@@ -44,7 +44,7 @@ class Oversight:
 
     async def pass_on(self, job: Job) -> None:
         """A row is only a hint, so reports may come in any order: `stuck` reads the action itself."""
-        sent = Report.model_validate(job.args)
+        sent = REPORT.read(job)
         ref, progress = Ref(sent.owner, job.record_id, sent.name), sent.progress
         if progress.is_stuck:
             await self._list(ref, Listed(ref=ref).model_dump_json().encode())

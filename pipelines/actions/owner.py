@@ -3,30 +3,32 @@
 from abc import ABC, abstractmethod
 from typing import ClassVar, Generic, NamedTuple
 
-from pydantic import AliasChoices, Field
-
 from domain.action import Progress
 from domain.approval import Approval
-from domain.base import Value
 from domain.record import Priority
 from store.change import Change, R
-from store.jobs import JobKind
+from store.jobs import JobKind, Payload
 
-REPORT = JobKind("action.report", "records", attempts=30)
-"""Tells an action's approval, and the list of what is held, where the action stands."""
 TOO_LATE = "Its time to execute ran out."
 
 
-class Which(Value):
+class Which(Payload):
     """The payload of a job that executes an action without an approval."""
 
-    name: str = Field("", validation_alias=AliasChoices("name", "action", "branch"))
+    @property
+    def name(self) -> str:
+        """The action's name, where its record has several."""
+        return ""
 
 
-class Report(Value):
+class Report(Payload):
     owner: str
     name: str
     progress: Progress
+
+
+REPORT = JobKind("action.report", "records", attempts=30, payload=Report)
+"""Tells an action's approval, and the list of what is held, where the action stands."""
 
 
 class Stale(Exception):
@@ -97,4 +99,4 @@ def report(change: Change[R], owner: str, name: str, progress: Progress) -> None
     progress.listed = progress.listed or progress.is_stuck
     if progress.approval or progress.listed:
         sent = Report(owner=owner, name=name, progress=progress)
-        change.job(REPORT, priority=Priority.HIGH, **sent.model_dump(mode="json"))
+        change.enqueue(REPORT, sent, priority=Priority.HIGH)

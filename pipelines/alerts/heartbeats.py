@@ -11,11 +11,24 @@ from domain.text import duration
 from pipelines.alerts.settings import ExpectedHeartbeat
 from pipelines.incident.intake import Intake
 from store.change import Change
-from store.jobs import Job, JobHandler, JobKind
+from store.jobs import Job, JobKind, Payload
 from store.records import Records
 
-CHECK = JobKind("heartbeat.check", "records", attempts=30)
-TELL = JobKind("heartbeat.tell", "records", attempts=30)
+
+class Timer(Payload):
+    at: datetime
+
+
+CHECK = JobKind("heartbeat.check", "records", attempts=30, payload=Timer)
+
+
+class Outage(Payload):
+    name: str
+    alert: Alert
+    at: datetime
+
+
+TELL = JobKind("heartbeat.tell", "records", attempts=30, payload=Outage)
 ONLY = "expected"
 AFTER_DOWNTIME = timedelta(minutes=2)
 """No heartbeat could arrive while Pawl was down, so senders get this long to try again."""
@@ -46,7 +59,6 @@ class Heartbeats:
         self._records = records
         self._expected = expected
         self._intake = intake
-        self.jobs = [JobHandler(CHECK, self._check), JobHandler(TELL, self._tell)]
 
     async def start(self) -> None:
         """Watches what the settings name, and nothing else. A restart moves no deadline that is ahead."""
@@ -81,9 +93,9 @@ class Heartbeats:
         change.record.check_at = None  # its job may have been given up
         _set_timer(change)
 
-    async def _check(self, job: Job) -> None:
+    async def check(self, job: Job) -> None:
         def check(change: Change[Watches]) -> None:
-            if change.record.check_at != datetime.fromisoformat(job.args["at"]):
+            if change.record.check_at != CHECK.read(job).at:
                 return  # another timer has replaced this one
             for name, watch in change.record.watches.items():
                 if watch.due <= change.now:
@@ -95,19 +107,19 @@ class Heartbeats:
 
         await self._records.update(Watches, ONLY, check, quiet=True)
 
-    async def _tell(self, job: Job) -> None:
+    async def tell(self, job: Job) -> None:
         """Reads the record before and after firing, so that these jobs may run in any order."""
-        name, alert = job.args["name"], Alert.model_validate(job.args["alert"])
+        outage = TELL.read(job)
+        alert = outage.alert
 
         async def still_missing() -> bool:
-            watch = (await self._records.require(Watches, ONLY)).watches.get(name)
+            watch = (await self._records.require(Watches, ONLY)).watches.get(outage.name)
             return watch is not None and watch.missing_since == alert.fired_at
 
         if await still_missing():
             await self._intake.receive(alert)
         if not await still_missing():
-            ended = datetime.fromisoformat(job.args["at"])
-            await self._intake.receive(alert.model_copy(update={"resolved_at": ended}))
+            await self._intake.receive(alert.model_copy(update={"resolved_at": outage.at}))
 
 
 def _missing(name: str, expected: ExpectedHeartbeat, now: datetime) -> Alert:
@@ -134,8 +146,7 @@ def _end_outage(change: Change[Watches], name: str, watch: Watch) -> None:
 def _queue_telling(change: Change[Watches], name: str, watch: Watch) -> None:
     facts = {"Last heard": f"{watch.heard_at:%Y-%m-%d %H:%M %Z}" if watch.heard_at else "never"}
     alert = watch.alert.model_copy(update={"fired_at": watch.missing_since, "facts": facts})
-    at = change.now.isoformat()
-    change.job(TELL, priority=Priority.URGENT, name=name, alert=alert.model_dump(mode="json"), at=at)
+    change.enqueue(TELL, Outage(name=name, alert=alert, at=change.now), priority=Priority.URGENT)
 
 
 def _set_timer(change: Change[Watches]) -> None:
@@ -144,4 +155,4 @@ def _set_timer(change: Change[Watches]) -> None:
     first = min((watch.due for watch in record.watches.values()), default=None)
     if first and (record.check_at is None or first < record.check_at):
         record.check_at = first
-        change.job(CHECK, first, Priority.URGENT, at=first.isoformat())
+        change.enqueue(CHECK, Timer(at=first), first, Priority.URGENT)

@@ -15,7 +15,7 @@ from domain.record import Priority
 from domain.redaction import redact
 from pipelines.alerts.warnings import warn
 from store.change import Change
-from store.jobs import Job, JobHandler, JobKind, Later
+from store.jobs import Job, JobKind, Later
 from store.links import Links
 from store.records import Records
 from store.register import Register
@@ -38,7 +38,6 @@ class KeptAlerts:
         self._records = records
         self._deliver = deliver
         self._wanted = Links(records.store, "kept", Wanted)
-        self.jobs = [JobHandler(RETRY, self._retry, self._give_up)]
 
     async def unreadable(self, source: str, key: str, body: JsonValue, reason: str) -> str:
         """Returns the id that it is kept under."""
@@ -91,7 +90,7 @@ class KeptAlerts:
         called = self._roles.members(COMMANDER) if kept.state == "retrying" and may_be_urgent else []
         await warn(self._records, title, facts | {"Kept as": where, "What to do": advice}, called)
 
-    async def _retry(self, job: Job) -> None:
+    async def retry(self, job: Job) -> None:
         tried = await self._records.get(KeptAlert, job.record_id)
         if tried is None or tried.state not in ("retrying", "given-up"):
             return
@@ -107,7 +106,7 @@ class KeptAlerts:
 
         await self._records.update(KeptAlert, tried.id, settle)
 
-    async def _give_up(self, job: Job, error: str) -> None:
+    async def give_up(self, job: Job, error: str) -> None:
         def note(change: Change[KeptAlert]) -> None:
             change.record.state = "given-up"
             change.event("given-up", error)

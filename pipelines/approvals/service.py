@@ -9,11 +9,20 @@ from domain.errors import Refused
 from domain.people import Person, Roles
 from domain.redaction import redact_secrets
 from domain.text import duration
-from pipelines.approvals.voting import ESCALATE, EXPIRE, REMIND, end, expire_if_due, show_progress, vote
-from pipelines.switches import TURNED, Switches
+from pipelines.approvals.voting import (
+    ESCALATE,
+    EXPIRE,
+    REMIND,
+    ToRole,
+    end,
+    expire_if_due,
+    show_progress,
+    vote,
+)
+from pipelines.switches import Switches
 from store.change import Change
 from store.index import every_open
-from store.jobs import Job, JobHandler, Later
+from store.jobs import Job, Later
 from store.records import Records
 from store.register import Register
 
@@ -23,12 +32,6 @@ class Approvals:
         self._records = records
         self._roles = roles
         self._switches = switches
-        self.jobs = [
-            JobHandler(REMIND, self._remind),
-            JobHandler(ESCALATE, self._escalate),
-            JobHandler(EXPIRE, self._expire),
-            JobHandler(TURNED, self._show_switches),
-        ]
 
     async def request(self, ask: Ask, policy: ApprovalPolicy, key: str | None) -> Approval:
         """The same `key` gives the same approval."""
@@ -53,7 +56,7 @@ class Approvals:
             change.event("requested", f"Asked {policy.quorum} of the {policy.role} role.", action=action)
             change.job(REMIND, now + policy.remind_after)
             if policy.escalate_to:
-                change.job(ESCALATE, now + policy.escalate_after, role=policy.escalate_to)
+                change.enqueue(ESCALATE, ToRole(role=policy.escalate_to), now + policy.escalate_after)
             change.job(EXPIRE, approval.deadline)
 
         return await self._records.add(approval, opened)
@@ -126,18 +129,19 @@ class Approvals:
 
         await self._records.update(Approval, job.record_id, apply)
 
-    async def _remind(self, job: Job) -> None:
+    async def remind(self, job: Job) -> None:
         await self._call_in(job, "reminded", "Reminder:")
 
-    async def _escalate(self, job: Job) -> None:
-        await self._call_in(job, "escalated", f"Escalated to the {job.args['role']} role.", job.args["role"])
+    async def escalate(self, job: Job) -> None:
+        role = ESCALATE.read(job).role
+        await self._call_in(job, "escalated", f"Escalated to the {role} role.", role)
 
-    async def _expire(self, job: Job) -> None:
+    async def expire(self, job: Job) -> None:
         approval, _ = await self._records.update(Approval, job.record_id, expire_if_due)
         if approval.state == "pending" and approval.deadline <= job.due:  # another replica's clock is ahead
             raise Later(1)
 
-    async def _show_switches(self, job: Job) -> None:
+    async def show_switches(self, job: Job) -> None:
         """Marks each pending approval that a kill switch would hold."""
 
         async def mark(change: Change[Approval]) -> None:

@@ -8,10 +8,16 @@ from domain.people import Person, Roles
 from domain.record import Priority
 from domain.text import counted
 from store.change import Change
-from store.jobs import JobKind
+from store.jobs import JobKind, Payload
 
 REMIND = JobKind("approval.remind", "records")
-ESCALATE = JobKind("approval.escalate", "records")
+
+
+class ToRole(Payload):
+    role: str
+
+
+ESCALATE = JobKind("approval.escalate", "records", payload=ToRole)
 EXPIRE = JobKind("approval.expire", "records", attempts=30)
 CARRY_OUT = JobKind("approval.carry-out", "calls")
 CONCLUDE = JobKind("approval.conclude", "calls", attempts=30)

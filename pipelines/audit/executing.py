@@ -6,7 +6,7 @@ from domain.action import Progress
 from domain.action_words import sentence
 from domain.approval import Approval
 from domain.run import Run
-from pipelines.actions.owner import Done, Owner, report
+from pipelines.actions.owner import Done, Owner, Which, report
 from pipelines.audit.asking import RUN
 from pipelines.audit.autonomy import Autonomy
 from pipelines.audit.deciding import Deciding
@@ -15,7 +15,7 @@ from store.jobs import GiveUp, JobKind
 from store.records import Records
 
 DECIDE = JobKind("run.decide", "models", attempts=8)
-EXECUTE = JobKind("run.execute", "calls")
+EXECUTE = JobKind("run.execute", "calls", payload=Which)
 FOLLOW_UP = JobKind("run.follow-up", "models")
 
 

@@ -16,7 +16,7 @@ from pipelines.audit.deciding import Deciding
 from pipelines.audit.unaudited import LATE_AUDIT, LateAudits, late_audits_key, name_runs
 from pipelines.notices import post_notice
 from store.change import Change
-from store.jobs import Job, JobHandler, Later
+from store.jobs import Job, Later
 from store.records import Records
 from store.register import number_of
 
@@ -28,11 +28,11 @@ class LateAuditing:
     def __init__(self, records: Records, autonomy: Autonomy) -> None:
         self._records = records
         self._deciding = Deciding(records, autonomy)
-        self.job = JobHandler(LATE_AUDIT, self._audit_some, self._give_up)
 
-    async def _audit_some(self, job: Job) -> None:
+    async def audit_some(self, job: Job) -> None:
         """Takes a few runs at each turn, so that new runs get their share of the lane."""
-        row = await self._records.store.get(job.partition, late_audits_key(job.args["proposer"]))
+        proposer = LATE_AUDIT.read(job).proposer
+        row = await self._records.store.get(job.partition, late_audits_key(proposer))
         if row is None:
             return
         batch = LateAudits.model_validate_json(row.value).runs[:AT_ONCE]
@@ -48,7 +48,7 @@ class LateAuditing:
         not_executed = {run.id for run in runs if run.progress.ended_as and not _may_have_executed(run)}
 
         async def note(change: Change[Workflow]) -> bool:
-            key = late_audits_key(job.args["proposer"])
+            key = late_audits_key(proposer)
             audits = await change.get(key, LateAudits)
             if audits is None:
                 return False
@@ -56,7 +56,7 @@ class LateAuditing:
             audits.runs.sort(key=lambda run: run in batch)  # one that failed waits behind the others
             change.put(key, audits)
             if not audits.runs:
-                _report(change, job.args["proposer"], audits)
+                _report(change, proposer, audits)
             return bool(audits.runs)
 
         _, more = await self._records.update(Workflow, job.record_id, note)
@@ -84,11 +84,13 @@ class LateAuditing:
         stored, _ = await self._records.update(Run, run_id, store)
         return stored.late_audit
 
-    async def _give_up(self, job: Job, error: str) -> None:
+    async def give_up(self, job: Job, error: str) -> None:
+        proposer = LATE_AUDIT.read(job).proposer
+
         async def note(change: Change[Workflow]) -> None:
-            if audits := await change.get(late_audits_key(job.args["proposer"]), LateAudits):
+            if audits := await change.get(late_audits_key(proposer), LateAudits):
                 audits.no_verdict += audits.runs
-                _report(change, job.args["proposer"], audits, error)
+                _report(change, proposer, audits, error)
 
         await self._records.update(Workflow, job.record_id, note)
 

@@ -14,11 +14,11 @@ from pipelines.approvals.settings import REVERSIBLE
 from pipelines.audit.asking import approval_for, context_of, spot_check_for
 from pipelines.audit.autonomy import Autonomy
 from pipelines.audit.deciding import Deciding
-from pipelines.audit.executing import DECIDE, EXECUTE, FOLLOW_UP, RunActions
+from pipelines.audit.executing import DECIDE, EXECUTE, RunActions
 from pipelines.notices import post_notice
 from pipelines.switches import HELD_SECONDS, Switches
 from store.change import Change
-from store.jobs import Job, JobHandler, Later
+from store.jobs import Job, Later
 from store.records import Records
 from store.register import Register
 
@@ -53,7 +53,6 @@ class Runs:
             self._route,
         )
         self.actions = RunActions(records, autonomy, deciding, webhooks)
-        self.jobs = [JobHandler(DECIDE, self._decide, self._give_up), JobHandler(FOLLOW_UP, self._follow_up)]
 
     async def start(self, key: str | None, workflow: str, action_class: str, **given: object) -> Run:
         """`given` is the caller's part of the run: its task, and perhaps a proposal."""
@@ -77,7 +76,7 @@ class Runs:
 
         return await self._records.add(run, opened)
 
-    async def _decide(self, job: Job) -> None:
+    async def decide(self, job: Job) -> None:
         run = await self._records.require(Run, job.record_id)
         for stage in self._stages:
             if not _undecided(run):
@@ -125,7 +124,7 @@ class Runs:
         routed, _ = await self._records.update(Run, run.id, store)
         return routed
 
-    async def _give_up(self, job: Job, error: str) -> None:
+    async def give_up(self, job: Job, error: str) -> None:
         def store(change: Change[Run]) -> None:
             if _undecided(change.record):
                 change.record.progress.error = error
@@ -134,7 +133,7 @@ class Runs:
 
         await self._records.update(Run, job.record_id, store)
 
-    async def _follow_up(self, job: Job) -> None:
+    async def follow_up(self, job: Job) -> None:
         run = await self._records.require(Run, job.record_id)
         if not (run.audit_afterwards and run.progress.attempts):
             run = await self._deciding.count(run)

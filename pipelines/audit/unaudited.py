@@ -8,10 +8,15 @@ from collections.abc import Sequence
 from domain.base import Value, fingerprint
 from domain.workflow import Workflow
 from store.change import Change
-from store.jobs import JobKind
+from store.jobs import JobKind, Payload
 from store.register import number_of
 
-LATE_AUDIT = JobKind("workflow.late-audit", "models", attempts=8)
+
+class Demoted(Payload):
+    proposer: str
+
+
+LATE_AUDIT = JobKind("workflow.late-audit", "models", attempts=8, payload=Demoted)
 MOST_KEPT = 200
 MOST_NAMED = 40
 
@@ -91,4 +96,4 @@ class Unaudited:
         audits.left_out += due.left_out
         self._change.put(key, audits)
         if not (join and under_way):
-            self._change.job(LATE_AUDIT, proposer=self._proposer)
+            self._change.enqueue(LATE_AUDIT, Demoted(proposer=self._proposer))

@@ -15,7 +15,7 @@ from pipelines.incident.passes import investigate_lead
 from pipelines.incident.settings import IncidentSettings
 from pipelines.incident.silences import Silencer
 from store.change import CARD, Change
-from store.jobs import Job, JobHandler, JobKind
+from store.jobs import Job, JobKind
 from store.records import Records
 
 WAKE = JobKind("incident.wake", "records")
@@ -39,7 +39,6 @@ class Attention:
             reminders=settings.reminders,
             acknowledgement_covers=timedelta(minutes=settings.cover_minutes),
         )
-        self.jobs = [JobHandler(WAKE, self._wake), JobHandler(NUDGE, self._wake)]
 
     async def review(self, change: Change[Incident], news: str | None = None) -> None:
         """Follows every change to what fires or to what people said. `news` is said in the thread."""
@@ -153,7 +152,7 @@ class Attention:
             told = news if news and owed[0].headline in news else f"{news or ''} {_named(owed)} {state}."
             change.announce(f"{incident.id}: {told.strip()}", incident.commanders)
 
-    async def _wake(self, job: Job) -> None:
+    async def wake(self, job: Job) -> None:
         async def apply(change: Change[Incident]) -> None:
             if change.record.wake_at == job.due:
                 change.record.wake_at = None

@@ -12,11 +12,17 @@ from pipelines.incident.members import ALERTS, Member, member_row
 from pipelines.incident.merging import Merging
 from pipelines.incident.settings import IncidentSettings
 from store.change import Change
-from store.jobs import Job, JobHandler, JobKind
+from store.jobs import Job, JobKind, Payload
 from store.links import Links
 from store.records import Records
 
-FORGET_END = JobKind("alert.forget-end", "records")
+
+class EarlyEnd(Payload):
+    key: str
+    owner: Owner
+
+
+FORGET_END = JobKind("alert.forget-end", "records", payload=EarlyEnd)
 
 
 class Intake:
@@ -29,7 +35,6 @@ class Intake:
         self._joining = joining
         self._merging = merging
         self._owners = Links(records.store, "alert", Owner)
-        self.jobs = [JobHandler(FORGET_END, self._forget_end)]
 
     async def receive(self, alert: Alert) -> str | None:
         """Returns the incident's id once the alert is stored, or None if it ended before it was heard of.
@@ -85,17 +90,13 @@ class Intake:
         if alert.firing:
             return await self._owners.claim(alert.key, await self._groups.current(self._groups.key_of(alert)))
         ended = Owner(incident="", fired_at=alert.fired_at, ended_at=(now := self._records.clock()))
-        forget = Job(
-            kind=FORGET_END.name,
-            lane=FORGET_END.lane,
-            partition=self._owners.partition(alert.key),
-            due=now + self._late_for,
-            args={"key": alert.key, "owner": ended.model_dump(mode="json")},
-        )
+        end = EarlyEnd(key=alert.key, owner=ended)
+        forget = FORGET_END.job(self._owners.partition(alert.key), end, now + self._late_for)
         return await self._owners.claim(alert.key, ended, [forget])
 
-    async def _forget_end(self, job: Job) -> None:
-        await self._owners.remove_if(job.args["key"], Owner.model_validate(job.args["owner"]))
+    async def forget_end(self, job: Job) -> None:
+        end = FORGET_END.read(job)
+        await self._owners.remove_if(end.key, end.owner)
 
     async def _former_owner(self, alert: Alert) -> Owner | None:
         """Finds an alert that format 1 stored under another key, and gives it today's."""

@@ -13,7 +13,7 @@ from pipelines.incident.groups import Owner
 from pipelines.incident.joining import Joining
 from pipelines.incident.members import ALERTS, Member, firing_of, member_row
 from store.change import Change, partition_of
-from store.jobs import Job, JobHandler, JobKind
+from store.jobs import Job, JobKind
 from store.links import Links
 from store.records import LARGEST_BATCH, Records
 
@@ -28,7 +28,6 @@ class Merging:
         self._joining = joining
         self._attention = attention
         self._owners = Links(records.store, "alert", Owner)
-        self.jobs = [JobHandler(MERGE, self._move_all)]
 
     async def merge(self, source_id: str, target_id: str, by: Person) -> None:
         """The target is marked first, so that two incidents can never be merged into each other."""
@@ -89,7 +88,7 @@ class Merging:
         firing.status = _carried(change, source, was)
         await self._joining.enter(change, moved, firing)
 
-    async def _move_all(self, job: Job) -> None:
+    async def move_all(self, job: Job) -> None:
         source = await self._records.require(Incident, job.record_id)
         assert source.merged_into
 

@@ -9,15 +9,20 @@ from domain.incident import Incident
 from domain.investigation import PASSES, Investigation, Stage
 from domain.people import Person
 from pipelines.incident.investigation import Investigator
-from pipelines.incident.related import RELATE
+from pipelines.incident.related import RELATE, Blamed
 from pipelines.incident.similar import Precedents
 from store.blobs import get_blob, put_blob
 from store.change import Change, partition_of
-from store.jobs import Job, JobHandler, JobKind
+from store.jobs import Job, JobKind, Payload
 from store.records import Records
 
-INVESTIGATE = JobKind("incident.investigate", "models", attempts=8)
-RECHECK = JobKind("incident.recheck", "models", attempts=4)
+
+class Pass(Payload):
+    number: int
+
+
+INVESTIGATE = JobKind("incident.investigate", "models", attempts=8, payload=Pass)
+RECHECK = JobKind("incident.recheck", "models", attempts=4, payload=Pass)
 SUBJECTS = "investigated/"
 STAGES: tuple[Stage, ...] = get_args(Stage)
 
@@ -33,7 +38,7 @@ def start_pass(
     number = last.number + 1 if last else 1
     incident.investigation = Investigation(number=number, started_at=change.now, service=service, hint=hint)
     change.event("investigating", f"Investigation {number} started." + (f" Hint: {hint}" if hint else ""), by)
-    change.job(INVESTIGATE, priority=incident.priority, number=number)
+    change.enqueue(INVESTIGATE, Pass(number=number), priority=incident.priority)
     _aim(change, number)
 
 
@@ -104,9 +109,9 @@ class IncidentJournal:
         if culprit := next(
             (one.service for one in investigation.hypotheses if one.verdict == "verified"), None
         ):
-            change.job(RELATE, culprit=culprit)
+            change.enqueue(RELATE, Blamed(culprit=culprit))
         if investigation.recheck_at:
-            change.job(RECHECK, investigation.recheck_at, number=number)
+            change.enqueue(RECHECK, Pass(number=number), investigation.recheck_at)
 
     async def put(self, text: str) -> str:
         return await put_blob(self._records.store, partition_of(Incident, self._id), text)
@@ -133,7 +138,6 @@ class Passes:
         self._investigator = investigator
         self._precedents = precedents
         self._can_revert = can_revert
-        self.jobs = [JobHandler(INVESTIGATE, self._run, self._give_up), JobHandler(RECHECK, self._recheck)]
 
     def journal(self, incident_id: str) -> IncidentJournal:
         return IncidentJournal(self._records, incident_id, self._can_revert)
@@ -142,7 +146,7 @@ class Passes:
         """The job's incident, and its pass with that pass's alert, unless a later one has begun."""
         incident = await self._records.whole(await self._records.require(Incident, job.record_id))
         current = incident.investigation
-        if current is None or current.number != job.args["number"]:
+        if current is None or current.number != INVESTIGATE.read(job).number:
             return incident, None, None
         return (
             incident,
@@ -150,7 +154,7 @@ class Passes:
             current.model_copy(deep=True),
         )
 
-    async def _run(self, job: Job) -> None:
+    async def run(self, job: Job) -> None:
         incident, alert, current = await self._pass(job)
         if alert and current and not current.finished:
             if current.stage == "queued":
@@ -158,7 +162,7 @@ class Passes:
             with suppress(Superseded):
                 await self._investigator.run(alert, current, self.journal(incident.id))
 
-    async def _recheck(self, job: Job) -> None:
+    async def recheck(self, job: Job) -> None:
         """Verifies again once late telemetry has had time to arrive. With no hypothesis, starts afresh."""
         incident, alert, before = await self._pass(job)
         if not (alert and before and before.recheck_at):
@@ -179,7 +183,7 @@ class Passes:
 
         await self._records.update(Incident, incident.id, store)
 
-    async def _give_up(self, job: Job, error: str) -> None:
+    async def give_up(self, job: Job, error: str) -> None:
         _, _, current = await self._pass(job)
         if current:
             current.stage, current.finished_at = "failed", self._records.clock()

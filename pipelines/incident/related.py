@@ -7,10 +7,15 @@ from domain.base import fingerprint
 from domain.incident import Incident
 from domain.record import Record
 from store.change import Change
-from store.jobs import Job, JobHandler, JobKind
+from store.jobs import Job, JobKind, Payload
 from store.records import Records
 
-RELATE = JobKind("incident.relate", "records")
+
+class Blamed(Payload):
+    culprit: str
+
+
+RELATE = JobKind("incident.relate", "records", payload=Blamed)
 RECENT = timedelta(days=1)
 MOST = 10
 
@@ -29,8 +34,8 @@ def _link(others: list[str], culprit: str, change: Change[Incident]) -> None:
         change.event("linked", f"Same verified culprit ({culprit}) as {', '.join(new)}.")
 
 
-async def _relate(records: Records, job: Job) -> None:
-    culprit = job.args["culprit"]
+async def relate(records: Records, job: Job) -> None:
+    culprit = RELATE.read(job).culprit
     name = fingerprint(culprit.casefold())
 
     def join(change: Change[Culprit]) -> list[str]:
@@ -43,7 +48,3 @@ async def _relate(records: Records, job: Job) -> None:
     await records.update(Incident, job.record_id, partial(_link, others, culprit))
     for other in others:
         await records.update(Incident, other, partial(_link, [job.record_id], culprit))
-
-
-def relating_jobs(records: Records) -> list[JobHandler]:
-    return [JobHandler(RELATE, partial(_relate, records))]

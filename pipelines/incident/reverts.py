@@ -12,13 +12,22 @@ from domain.incident import Incident
 from domain.people import Person, Roles
 from domain.record import Priority
 from domain.revert import CONFLICT, Revert
-from pipelines.actions.owner import Done, Owner, Stale, report
+from pipelines.actions.owner import Done, Owner, Stale, Which, report
 from store.change import Change
 from store.jobs import JobKind
 from store.links import Links
 from store.records import Records
 
-REVERT = JobKind("incident.revert", "calls", attempts=8)
+
+class RevertOn(Which):
+    branch: str
+
+    @property
+    def name(self) -> str:
+        return self.branch
+
+
+REVERT = JobKind("incident.revert", "calls", attempts=8, payload=RevertOn)
 EXECUTE_WITHIN = timedelta(hours=1)
 
 
@@ -72,7 +81,7 @@ class Reverts(Owner[Incident]):
                 progress=progress,
             )
             change.event("revert-requested", f"Asked to revert {', '.join(sha[:7] for sha in shas)}.", by)
-            change.job(REVERT, priority=Priority.HIGH, branch=branch)
+            change.enqueue(REVERT, RevertOn(branch=branch), priority=Priority.HIGH)
             return None
 
         incident, refusal = await self._records.update(Incident, incident_id, apply)

@@ -15,14 +15,13 @@ from pipelines.incident.investigation.catalog import match_service
 from pipelines.incident.joining import Joining
 from pipelines.incident.merging import Merging
 from pipelines.incident.passes import IncidentJournal, Passes
-from pipelines.incident.related import relating_jobs
 from pipelines.incident.reverts import Reverts
 from pipelines.incident.settings import IncidentSettings
-from pipelines.incident.silences import SILENCE_CHANGED, Silencer
+from pipelines.incident.silences import Silencer
 from pipelines.incident.similar import Precedents
 from store.change import Change
 from store.index import every_open
-from store.jobs import Job, JobHandler
+from store.jobs import Job
 from store.records import Records
 from store.register import Register
 
@@ -48,16 +47,8 @@ class Incidents:
         self.intake = Intake(records, settings, self.groups, joining, self.merging)
         self.silencer = Silencer(records)
         self.reverts = Reverts(records, roles, settings.revert_role, reverter)
-        precedents = Precedents(records)
-        self.jobs = [
-            *Passes(records, investigator, precedents, reverter.can_revert).jobs,
-            *precedents.jobs,
-            *self.attention.jobs,
-            *self.intake.jobs,
-            *self.merging.jobs,
-            *relating_jobs(records),
-            JobHandler(SILENCE_CHANGED, self._follow_silence),
-        ]
+        self.precedents = Precedents(records)
+        self.passes = Passes(records, investigator, self.precedents, reverter.can_revert)
 
     async def declare(self, title: str, severity: int, service: str | None, by: Person, key: str) -> Incident:
         """The same `key` gives the same incident."""
@@ -106,7 +97,7 @@ class Incidents:
         bundle = await IncidentJournal(self._records, incident.id).get(incident.investigation.bundle)
         return match_service(name, Evidence.model_validate_json(bundle).services)
 
-    async def _follow_silence(self, job: Job) -> None:
+    async def follow_silence(self, job: Job) -> None:
         silences, now = await self.silencer.read(), self._records.clock()
         async for incident in every_open(self._records, Incident):
             held = {

@@ -7,7 +7,7 @@ from domain.incident import Incident
 from domain.investigation import PastIncident
 from pipelines.incident.groups import group_of
 from store.contract import Write
-from store.jobs import Job, JobHandler, JobKind
+from store.jobs import Job, JobKind
 from store.records import Records
 from store.register import newest_first
 
@@ -45,7 +45,6 @@ def _precedent(incident: Incident) -> PastIncident:
 class Precedents:
     def __init__(self, records: Records) -> None:
         self._records = records
-        self.jobs = [JobHandler(REMEMBER, self._remember)]
 
     async def like(self, incident: Incident) -> list[PastIncident]:
         """Most words in common first, then newest first."""
@@ -62,7 +61,7 @@ class Precedents:
         found.sort(key=lambda other: -len(words & _words(other)) / max(len(words | _words(other)), 1))
         return [_precedent(other) for other in found[:SHOWN]]
 
-    async def _remember(self, job: Job) -> None:
+    async def remember(self, job: Job) -> None:
         incident = await self._records.require(Incident, job.record_id)
         for shelf in _shelves(incident):
             await self._records.store.commit(shelf, [Write(newest_first(incident.id), incident.id.encode())])

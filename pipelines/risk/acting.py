@@ -13,10 +13,10 @@ from domain.risk import Feedback, Risk, RiskAction
 from domain.risk_gates import CLEARED, FACTS_CHANGED, outdated, routed
 from pipelines.approvals.service import Approvals
 from pipelines.risk.executing import ONLY_RECORDED
-from pipelines.risk.work import ASK, ASK_AGAIN, RISK, WITHDRAW, moved, note_action, propose
+from pipelines.risk.work import ASK, ASK_AGAIN, RISK, WITHDRAW, Question, moved, note_action, propose
 from pipelines.switches import HELD_SECONDS, Switches
 from store.change import Change
-from store.jobs import Job, JobHandler, Later
+from store.jobs import Job, Later
 from store.records import Records
 
 LEAST_TIME = timedelta(minutes=1)
@@ -40,11 +40,6 @@ class Acting:
         self._approvals = approvals
         self._switches = switches
         self._targets = targets
-        self.jobs = [
-            JobHandler(ASK, self._ask),
-            JobHandler(ASK_AGAIN, self._ask_again),
-            JobHandler(WITHDRAW, self._withdraw),
-        ]
 
     async def ask_again(self, risk_id: str, name: str, by: Person) -> Risk:
         """Proposes an expired or stale action once more, at a person's wish."""
@@ -75,9 +70,9 @@ class Acting:
         risk, _ = await self._records.update(Risk, risk_id, store)
         return risk
 
-    async def _ask(self, job: Job) -> None:
+    async def ask(self, job: Job) -> None:
         risk = await self._records.require(Risk, job.record_id)
-        action = RiskAction.model_validate(job.args["action"])
+        action = ASK.read(job).action
         # An earlier attempt may have left an approval, which asking again finds, so that it can be withdrawn.
         if not (risk.is_at(action.round) or job.retried):
             return
@@ -107,12 +102,13 @@ class Acting:
         if not wanted:
             await self._approvals.withdraw(approval.id, "stale", _overtaken(risk))
 
-    async def _ask_again(self, job: Job) -> None:
+    async def ask_later(self, job: Job) -> None:
         """Follows an expiry, or waits for the kill switch that made the action stale."""
+        which = ASK_AGAIN.read(job)
 
         async def store(change: Change[Risk]) -> None:
-            risk, action = change.record, change.record.action(job.args["action"])
-            if not (action and risk.is_at(job.args["round"]) and action.may_be_asked_again):
+            risk, action = change.record, change.record.action(which.action)
+            if not (action and risk.is_at(which.round) and action.may_be_asked_again):
                 return
             if await self._switches.is_on(risk.pack):
                 raise Later(HELD_SECONDS)
@@ -145,11 +141,12 @@ class Acting:
         propose(change, action, allowed)
         if action.action_class == "approval-required":
             risk.assessment.deadline = change.now + allowed
-            change.job(ASK, priority=Priority.HIGH, action=action.model_dump(mode="json"))
+            change.enqueue(ASK, Question(action=action), priority=Priority.HIGH)
         return None
 
-    async def _withdraw(self, job: Job) -> None:
-        await self._approvals.withdraw(job.args["approval"], "stale", job.args["why"])
+    async def withdraw(self, job: Job) -> None:
+        withdrawal = WITHDRAW.read(job)
+        await self._approvals.withdraw(withdrawal.approval, "stale", withdrawal.why)
 
 
 def _overtaken(risk: Risk) -> str:

@@ -9,9 +9,9 @@ from pipelines.risk.adviser import Adviser
 from pipelines.risk.history import Histories
 from pipelines.risk.rows import export_recommendation
 from pipelines.risk.stages import STEPS, Edit, Turn
-from pipelines.risk.work import ASK, ASSESS
+from pipelines.risk.work import ASK, ASSESS, Question
 from store.change import Change
-from store.jobs import GiveUp, Job, JobHandler, Later
+from store.jobs import GiveUp, Job, Later
 from store.records import Records
 
 
@@ -23,11 +23,10 @@ class Assessing:
         self._packs = packs
         self._adviser = adviser
         self._histories = histories
-        self.jobs = [JobHandler(ASSESS, self._assess, self._give_up)]
 
-    async def _assess(self, job: Job) -> None:
+    async def assess(self, job: Job) -> None:
         risk = await self._records.require(Risk, job.record_id)
-        while risk.is_at(job.args["round"]) and (name := risk.assessment.next_stage):
+        while risk.is_at(ASSESS.read(job).round) and (name := risk.assessment.next_stage):
             if risk.pack not in self._packs:
                 raise GiveUp(f"the {risk.pack} pack is no longer in the settings")
             turn = Turn(risk, self._packs[risk.pack], self._adviser, self._records, self._histories)
@@ -58,9 +57,9 @@ class Assessing:
         risk, _ = await self._records.update(Risk, turn.risk.id, store)
         return risk
 
-    async def _give_up(self, job: Job, error: str) -> None:
+    async def give_up(self, job: Job, error: str) -> None:
         def store(change: Change[Risk]) -> None:
-            if change.record.is_at(job.args["round"]):
+            if change.record.is_at(ASSESS.read(job).round):
                 change.record.assessment.error = error
                 change.event("assessment-failed", f"Given up: {error}.")
                 change.announce(f"{job.record_id} could not be assessed: {error}.", change.record.audience)
@@ -71,4 +70,4 @@ class Assessing:
 def _ask_for_approvals(change: Change[Risk]) -> None:
     for action in change.record.current_actions:
         if action.action_class == "approval-required":
-            change.job(ASK, priority=Priority.HIGH, action=action.model_dump(mode="json"))
+            change.enqueue(ASK, Question(action=action), priority=Priority.HIGH)

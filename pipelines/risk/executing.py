@@ -9,7 +9,7 @@ from domain.pack import Pack
 from domain.risk import Risk, RiskAction
 from domain.risk_gates import final_gate
 from pipelines.actions.owner import TOO_LATE, Done, Owner
-from pipelines.risk.work import ASK_AGAIN, RISK, moved
+from pipelines.risk.work import ASK_AGAIN, RISK, ActionInRound, moved
 from store.change import Change
 
 ONLY_RECORDED = "Recorded only: this pack has no action webhook, so no other system is told."
@@ -40,7 +40,7 @@ class RiskActions(Owner[Risk]):
 
     def hold(self, change: Change[Risk], name: str, progress: Progress) -> None:
         progress.end("stale", change.now, "The kill switch was on. It is proposed again after /resume.")
-        change.job(ASK_AGAIN, action=name, round=_named(change.record, name).round)
+        change.enqueue(ASK_AGAIN, ActionInRound(action=name, round=_named(change.record, name).round))
 
     def too_late(self, change: Change[Risk], name: str, progress: Progress) -> None:
         progress.end("expired", change.now, TOO_LATE)

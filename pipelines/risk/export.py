@@ -9,7 +9,7 @@ from domain.clock import Clock
 from domain.risk import Risk
 from domain.risk_history import ActionHistory, History
 from pipelines.risk.rows import EXPORT
-from store.jobs import GiveUp, Job, JobHandler, Later
+from store.jobs import GiveUp, Job, Later
 
 log = structlog.get_logger()
 
@@ -26,7 +26,6 @@ class Export:
         self._clock = clock
         self._sending = 0
         self._resting_until = clock()
-        self.job = JobHandler(EXPORT, self._send)
 
     async def history(self, risk: Risk) -> History | None:
         """None while the Eventhouse is out of reach."""
@@ -55,8 +54,9 @@ class Export:
             ],
         )
 
-    async def _send(self, job: Job) -> None:
-        row = TABLES[job.args["table"]].model_validate(job.args["row"])
+    async def send(self, job: Job) -> None:
+        queued = EXPORT.read(job)
+        row = TABLES[queued.table].model_validate(queued.row)
         age = self._clock() - row.timestamp
         pause = min(max(age / 4, REST), LONGEST_PAUSE).total_seconds()
         if self._clock() < self._resting_until:
@@ -77,8 +77,5 @@ class Export:
         self._resting_until = self._clock() + REST
 
 
-async def _drop(job: Job) -> None:
+async def drop_row(job: Job) -> None:
     log.info("a row was not exported, because [risks.eventhouse] is no longer set")
-
-
-NO_EXPORT = JobHandler(EXPORT, _drop)

@@ -5,9 +5,8 @@ from domain.record import Record
 from domain.risk import Risk
 from domain.risk_history import History, Occurrence, summarize
 from pipelines.risk.export import Export
-from pipelines.risk.work import REMEMBER
 from store.change import Change
-from store.jobs import Job, JobHandler
+from store.jobs import Job
 from store.records import Records
 from store.register import number_of
 
@@ -24,7 +23,6 @@ class Histories:
     def __init__(self, records: Records, export: Export | None) -> None:
         self._export = export
         self._records = records
-        self.jobs = [JobHandler(REMEMBER, self._remember)]
 
     async def before(self, risk: Risk) -> History:
         """The history of the risk's type, without the risk itself."""
@@ -40,7 +38,7 @@ class Histories:
         others = [one for risk_id, one in kept.recent.items() if risk_id != risk.id]
         return summarize(source, kept.total - (risk.id in kept.recent), others)
 
-    async def _remember(self, job: Job) -> None:
+    async def remember(self, job: Job) -> None:
         risk = await self._records.require(Risk, job.record_id)
         executed = [action for action in risk.actions if action.state == "executed"]
         said = {action.name: [one.helped for one in action.feedback] for action in executed}

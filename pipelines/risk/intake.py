@@ -2,6 +2,9 @@
 
 from collections.abc import Mapping
 from datetime import timedelta
+from typing import Any
+
+from pydantic import field_serializer
 
 from domain.base import fingerprint, shorten
 from domain.detection import Detection, Track, level_rank
@@ -12,13 +15,23 @@ from domain.risk import Assessment, Risk, RiskAction
 from domain.risk_gates import CLEARED, FACTS_CHANGED
 from pipelines.approvals.service import Approvals
 from pipelines.risk.rows import export_event
-from pipelines.risk.work import ASSESS, REMEMBER, make_stale
+from pipelines.risk.work import ASSESS, REMEMBER, Round, make_stale
 from store.change import Change
-from store.jobs import Job, JobHandler, JobKind
+from store.jobs import Job, JobKind, Payload
 from store.records import Records
 from store.register import Register
 
-FOLLOW = JobKind("risk.follow", "records", attempts=30)
+
+class Heard(Payload):
+    track: Track
+
+    @field_serializer("track")
+    def _without_tie(self, track: Track) -> dict[str, Any]:
+        """The tie may be large, and only orders later events."""
+        return track.model_dump(mode="json", exclude={"tie"})
+
+
+FOLLOW = JobKind("risk.follow", "records", attempts=30, payload=Heard)
 FOLLOW_AFTER = timedelta(seconds=10)
 """The request brings the risk in line with its track. This job does if the request dies half way."""
 REASSESS_AFTER = timedelta(seconds=2)
@@ -51,7 +64,6 @@ class Intake:
         self._roles = roles
         self._exported = exported
         self._approvals = approvals
-        self.jobs = [JobHandler(FOLLOW, self._follow_later)]
 
     async def receive(self, pack: str, event: Detection) -> str | None:
         """Returns the id of the latest risk of this type on this work item, if one is stored."""
@@ -61,9 +73,7 @@ class Intake:
             known = await change.get(key, Track) or Track(risk_type=event.risk_type)
             track = known.model_copy(deep=True)
             if news := track.hear(event, change.now):
-                change.job(
-                    FOLLOW, change.now + FOLLOW_AFTER, track=track.model_dump(mode="json", exclude={"tie"})
-                )
+                change.enqueue(FOLLOW, Heard(track=track), change.now + FOLLOW_AFTER)
             if track != known:
                 change.put(key, track)
             return track, news
@@ -77,10 +87,10 @@ class Intake:
             return await self._follow(item, track)
         return None
 
-    async def _follow_later(self, job: Job) -> None:
+    async def follow_later(self, job: Job) -> None:
         item = await self._records.require(WorkItem, job.record_id)
         if item.pack in self._packs:
-            await self._follow(item, Track.model_validate(job.args["track"]))
+            await self._follow(item, FOLLOW.read(job).track)
 
     async def _follow(self, item: WorkItem, track: Track) -> str:
         risk_id = await Register(self._records).issue(Risk, _key(item, track))
@@ -129,7 +139,7 @@ def _apply(change: Change[Risk], track: Track) -> list[RiskAction]:
     if is_new:
         change.event("opened", f"{facts.level}: {facts.observed}", correlation_id=facts.correlation_id)
         export_event(change, "opened")
-        change.job(ASSESS, priority=risk.card_priority or Priority.NORMAL, round=1)
+        change.enqueue(ASSESS, Round(round=1), priority=risk.card_priority or Priority.NORMAL)
         change.job(REMEMBER, priority=Priority.LOW)
     if not track.live:
         risk.state, risk.cleared_at = "cleared", change.now
@@ -142,7 +152,7 @@ def _apply(change: Change[Risk], track: Track) -> list[RiskAction]:
     risk.facts, risk.assessment = facts, Assessment(round=risk.assessment.round + 1)
     change.event("revised", f"{facts.level}: {facts.observed}", correlation_id=facts.correlation_id)
     export_event(change, "revised")
-    change.job(ASSESS, change.now + REASSESS_AFTER, round=risk.assessment.round)
+    change.enqueue(ASSESS, Round(round=risk.assessment.round), change.now + REASSESS_AFTER)
     if level_rank(facts.level) < level_rank(earlier.level):
         change.announce(f"{risk.id} is now {facts.level}: {shorten(facts.observed, 300)}", risk.audience)
     return make_stale(change, FACTS_CHANGED)

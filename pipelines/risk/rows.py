@@ -2,14 +2,22 @@
 
 from typing import Any, Literal
 
+from pydantic import JsonValue
+
 from clients.eventhouse import ActionOutcomeRow, RecommendationRow, RiskEventRow, Row
 from clients.webhook import key_for
 from domain.record import Priority
 from domain.risk import Risk, RiskAction
 from store.change import Change
-from store.jobs import JobKind
+from store.jobs import JobKind, Payload
 
-EXPORT = JobKind("risk.export", "calls")
+
+class TableRow(Payload):
+    table: str
+    row: dict[str, JsonValue]
+
+
+EXPORT = JobKind("risk.export", "calls", payload=TableRow)
 
 
 def export_event(change: Change[Risk], event: Literal["opened", "revised", "cleared"]) -> None:
@@ -79,4 +87,6 @@ def _export(change: Change[Risk], kind: type[Row], **columns: Any) -> None:
             correlation_id=risk.facts.correlation_id,
             **columns,
         )
-        change.job(EXPORT, priority=Priority.LOW, table=kind.table, row=row.model_dump(mode="json"))
+        change.enqueue(
+            EXPORT, TableRow(table=kind.table, row=row.model_dump(mode="json")), priority=Priority.LOW
+        )

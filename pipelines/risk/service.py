@@ -5,9 +5,11 @@ from dataclasses import dataclass
 
 from domain.pack import Pack
 from pipelines.risk.acting import Acting
+from pipelines.risk.assessing import Assessing
 from pipelines.risk.executing import RiskActions
+from pipelines.risk.export import Export
+from pipelines.risk.history import Histories
 from pipelines.risk.intake import Intake
-from store.jobs import JobHandler
 
 
 @dataclass(frozen=True)
@@ -16,4 +18,6 @@ class Risks:
     intake: Intake
     acting: Acting
     actions: RiskActions
-    jobs: list[JobHandler]
+    assessing: Assessing
+    histories: Histories
+    export: Export | None

@@ -6,20 +6,43 @@ from domain.action_words import sentence
 from domain.people import Person
 from domain.record import Priority
 from domain.risk import UNDECIDED, Risk, RiskAction
-from pipelines.actions.owner import report
+from pipelines.actions.owner import Which, report
 from pipelines.risk.rows import export_outcome
 from store.change import Change
-from store.jobs import JobKind
+from store.jobs import JobKind, Payload
 
 RISK = "risk"
 """The owner of this pipeline's approvals."""
 
-ASSESS = JobKind("risk.assess", "models", attempts=8)
-ASK = JobKind("risk.ask", "records", attempts=30)
-ASK_AGAIN = JobKind("risk.ask-again", "records", attempts=30)
-WITHDRAW = JobKind("risk.withdraw", "records", attempts=30)
+
+class Round(Payload):
+    round: int
+
+
+class Question(Payload):
+    action: RiskAction
+
+
+class ActionInRound(Which):
+    action: str
+    round: int
+
+    @property
+    def name(self) -> str:
+        return self.action
+
+
+class Withdrawal(Payload):
+    approval: str
+    why: str
+
+
+ASSESS = JobKind("risk.assess", "models", attempts=8, payload=Round)
+ASK = JobKind("risk.ask", "records", attempts=30, payload=Question)
+ASK_AGAIN = JobKind("risk.ask-again", "records", attempts=30, payload=ActionInRound)
+WITHDRAW = JobKind("risk.withdraw", "records", attempts=30, payload=Withdrawal)
 """Only format 1 made these."""
-EXECUTE = JobKind("risk.execute", "calls")
+EXECUTE = JobKind("risk.execute", "calls", payload=ActionInRound)
 REMEMBER = JobKind("risk.remember", "records", attempts=30)
 
 
@@ -35,7 +58,7 @@ def propose(change: Change[Risk], action: RiskAction, allowed: timedelta) -> Non
     note_action(change, action, f"action-{action.state}", f"{action.name}: {action.action_class}.")
     if action.action_class == "safe":
         action.progress.clear(change.now + allowed)
-        change.job(EXECUTE, priority=Priority.HIGH, action=action.name, round=action.round)
+        change.enqueue(EXECUTE, ActionInRound(action=action.name, round=action.round), priority=Priority.HIGH)
 
 
 def moved(change: Change[Risk], action: RiskAction) -> None:
@@ -52,7 +75,7 @@ def moved(change: Change[Risk], action: RiskAction) -> None:
     if progress.state in ("failed", "unknown") and not (progress.approval or progress.recorded):
         change.announce(f"{action.name}: {sentence(progress)}", change.record.audience)
     if progress.ended_as == "expired" and not progress.recorded:
-        change.job(ASK_AGAIN, action=action.name, round=action.round)
+        change.enqueue(ASK_AGAIN, ActionInRound(action=action.name, round=action.round))
 
 
 def note_action(

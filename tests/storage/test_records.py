@@ -5,8 +5,9 @@ import pytest
 from bot.worker import Worker, WorkerSettings
 from domain.errors import NotFound, Refused
 from domain.record import Priority, Record
-from store.change import CARD
+from store.change import CARD, INDEX
 from store.index import Index
+from store.jobs import JobHandler
 from store.records import Records
 from store.register import Register, read_id
 
@@ -98,7 +99,7 @@ async def test_ids_have_no_gaps_and_a_key_keeps_its_id(open_replica, clock):
 async def test_lists_run_newest_first_and_open_lists_by_rank(store, clock):
     records = Records(store, clock)
     register, index = Register(records), Index(records, [Tally])
-    worker = Worker(store, index.jobs, WorkerSettings(), clock)
+    worker = Worker(store, [JobHandler(INDEX, index.refresh)], WorkerSettings(), clock)
     for rank in (2, None, 1, 2, 0):
         await records.add(Tally(id=await register.issue(Tally), created_at=clock(), rank=rank), bump)
     await worker.drain()

@@ -1,0 +1,93 @@
+"""Every kind of job, with what runs it and what is told if it is given up."""
+
+from functools import partial
+
+from bot import calls, publisher
+from bot.wiring.delivery import Delivery
+from handlers.commands import query
+from handlers.services import Services
+from handlers.teams.outbox import ANSWER
+from pipelines import notices
+from pipelines.actions.executor import Executor, W
+from pipelines.actions.owner import REPORT
+from pipelines.alerts import heartbeats, kept
+from pipelines.approvals import voting
+from pipelines.audit import executing, unaudited
+from pipelines.audit.late import LateAuditing
+from pipelines.channels import LOOK_UP_NAMES
+from pipelines.incident import attention, merging, passes, related, reverts, silences, similar
+from pipelines.incident.intake import FORGET_END
+from pipelines.retention import SWEEP, Retention
+from pipelines.risk import rows, work
+from pipelines.risk.export import drop_row
+from pipelines.risk.intake import FOLLOW
+from pipelines.switches import TURNED
+from store.change import CARD, INDEX, REPLY
+from store.jobs import JobHandler, JobKind
+
+
+def job_handlers(
+    pawl: Services, delivery: Delivery, executor: Executor, retention: Retention
+) -> list[JobHandler]:
+    records, approvals, reception = pawl.records, pawl.approvals, pawl.reception
+    incidents, runs, risks = pawl.incidents, pawl.runs, pawl.risks
+    late = LateAuditing(records, runs.autonomy)
+
+    def unattended(kind: JobKind[W], owner: str) -> JobHandler:
+        return JobHandler(
+            kind, partial(executor.unattended, kind, owner), partial(executor.give_up, kind, owner)
+        )
+
+    return [
+        # Teams
+        JobHandler(CARD, delivery.publisher.publish, delivery.publisher.release),
+        JobHandler(publisher.RECHECK, delivery.publisher.recheck),
+        JobHandler(publisher.RELINK, delivery.publisher.relink),
+        JobHandler(REPLY, delivery.replies.reply, delivery.replies.note_failure),
+        JobHandler(ANSWER, delivery.replies.answer),
+        JobHandler(calls.FALLBACK, delivery.calls.fall_back),
+        JobHandler(LOOK_UP_NAMES, delivery.names.look_up),
+        JobHandler(notices.NOTICE, partial(notices.create_notice, records)),
+        JobHandler(query.QUERY, partial(query.run_query, pawl), partial(query.report_failure, pawl)),
+        # Alerts
+        JobHandler(heartbeats.CHECK, reception.heartbeats.check),
+        JobHandler(heartbeats.TELL, reception.heartbeats.tell),
+        JobHandler(kept.RETRY, reception.kept.retry, reception.kept.give_up),
+        JobHandler(FORGET_END, incidents.intake.forget_end),
+        # Incidents
+        JobHandler(attention.WAKE, incidents.attention.wake),
+        JobHandler(attention.NUDGE, incidents.attention.wake),
+        JobHandler(silences.SILENCE_CHANGED, incidents.follow_silence),
+        JobHandler(merging.MERGE, incidents.merging.move_all),
+        JobHandler(passes.INVESTIGATE, incidents.passes.run, incidents.passes.give_up),
+        JobHandler(passes.RECHECK, incidents.passes.recheck),
+        JobHandler(related.RELATE, partial(related.relate, records)),
+        JobHandler(similar.REMEMBER, incidents.precedents.remember),
+        # Approvals
+        JobHandler(voting.REMIND, approvals.remind),
+        JobHandler(voting.ESCALATE, approvals.escalate),
+        JobHandler(voting.EXPIRE, approvals.expire),
+        JobHandler(TURNED, approvals.show_switches),
+        # Actions
+        JobHandler(voting.CARRY_OUT, executor.carry_out, executor.give_up_approved),
+        JobHandler(voting.CONCLUDE, executor.conclude),
+        JobHandler(REPORT, pawl.oversight.pass_on),
+        unattended(executing.EXECUTE, runs.actions.label),
+        unattended(work.EXECUTE, risks.actions.label),
+        unattended(reverts.REVERT, incidents.reverts.label),
+        # Runs
+        JobHandler(executing.DECIDE, runs.decide, runs.give_up),
+        JobHandler(executing.FOLLOW_UP, runs.follow_up),
+        JobHandler(unaudited.LATE_AUDIT, late.audit_some, late.give_up),
+        # Risks
+        JobHandler(FOLLOW, risks.intake.follow_later),
+        JobHandler(work.ASSESS, risks.assessing.assess, risks.assessing.give_up),
+        JobHandler(work.ASK, risks.acting.ask),
+        JobHandler(work.ASK_AGAIN, risks.acting.ask_later),
+        JobHandler(work.WITHDRAW, risks.acting.withdraw),
+        JobHandler(work.REMEMBER, risks.histories.remember),
+        JobHandler(rows.EXPORT, risks.export.send if risks.export else drop_row),
+        # The store
+        JobHandler(INDEX, pawl.index.refresh),
+        JobHandler(SWEEP, retention.sweep),
+    ]
