@@ -77,6 +77,28 @@ async def test_a_claim_marked_wrong_stays_so_in_the_next_pass(blamed):
     assert buttons_of(pawl.card("INC-1"), "revert") == []
 
 
+async def test_the_switch_for_everything_holds_a_revert(blamed, git):
+    pawl, _ = await blamed()
+    await pawl.say("commander", "/kill all freeze")
+    await pawl.click("commander", "INC-1", "revert")
+    await pawl.settle()
+    assert ("Held by the kill switch" in pawl.shown("INC-1"), git("branch", "--list", "pawl/*")) == (True, "")
+    assert "INC-1 Revert" in await pawl.say("commander", "/resume all")
+    await pawl.settle(8)
+    assert "Nothing was merged" in pawl.shown("INC-1")
+
+
+async def test_two_incidents_with_one_culprit_make_one_revert(blamed, git):
+    pawl, _ = await blamed()
+    second = await pawl.alert("checkout")
+    await pawl.settle()
+    for incident in ("INC-1", second):
+        await pawl.click("commander", incident, "revert")
+        await pawl.settle()
+    [branch] = git("branch", "--list", "pawl/*").split()
+    assert f"{branch}. INC-1 asked for the same one." in pawl.shown(second)
+
+
 async def test_a_conflict_is_said_plainly(blamed, git, tmp_path):
     pawl, (first, *_) = await blamed()
     git("reset", "--hard")

@@ -124,11 +124,12 @@ async def test_the_kill_switch_stops_approved_and_safe_actions(ward):
     await ward.press("approve")
     await ward.send(row("ward-8"))
     approval = await ward.approval()
-    assert (approval["state"], approval["why"]) == ("stale", "The kill switch of healthcare is on.")
-    assert (await ward.states("RSK-2"))[SAFE] == "stale"
+    assert (approval["state"], "kill switch" in approval["why"]) == ("stale", True)
+    assert ((await ward.states("RSK-2"))[SAFE], ward.executed) == ("stale", [SAFE])
     await ward.pawl.say("commander", "/resume healthcare")
-    await ward.pawl.settle()
-    assert ward.executed == [SAFE]
+    await ward.pawl.settle(8)
+    assert (ward.executed, (await ward.states())[GATED]) == ([SAFE, SAFE], "waiting")
+    assert "kill switch" not in await ward.shown()
 
 
 @pytest.mark.parametrize(
@@ -170,6 +171,7 @@ async def test_each_retry_passes_the_gate_again(ward):
     approval = await ward.approval()
     assert approval["state"] == "stale"
     assert "may have taken effect" in approval["why"]
+    assert "Nothing was executed" not in "".join(map(text_of, ward.pawl.sent()))
     assert ward.executed == [SAFE]
 
 
@@ -177,9 +179,11 @@ async def test_a_safe_action_that_keeps_failing_says_so(ward):
     ward.receiver.failures = [500] * 20
     await ward.send(row())
     for _ in range(12):
+        await ward.pawl.skip(minutes=1)
+    for _ in range(3):
         await ward.pawl.skip(minutes=5)
     assert (await ward.states())[SAFE] == "failed"
-    assert any("could not be carried out" in text_of(message) for message in ward.pawl.sent())
+    assert any(f"{SAFE}: Outcome unknown" in text_of(message) for message in ward.pawl.sent())
 
 
 async def test_a_model_cannot_change_a_class_or_the_role(open_ward, models):
