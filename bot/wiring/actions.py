@@ -3,10 +3,10 @@
 from typing import Any
 
 from bot.wiring.core import Core
+from pipelines.actions.escalations import Escalations
 from pipelines.actions.executor import Executor
 from pipelines.actions.oversight import Oversight
 from pipelines.actions.owner import Owner
-from pipelines.approvals.escalations import Escalations
 from pipelines.audit.runs import Runs
 from pipelines.incident.service import Incidents
 from pipelines.risk.service import Risks

@@ -9,7 +9,7 @@ from domain.base import shorten
 from domain.text import counted
 from handlers.api.body import Problem
 from handlers.api.endpoint import Call, Endpoint, Json
-from pipelines.approvals.escalations import ESCALATION
+from pipelines.actions.escalations import ESCALATION
 from pipelines.approvals.settings import REVERSIBLE, unstaffed
 
 

@@ -52,7 +52,7 @@ async def test_the_longest_text_from_a_row_or_a_model_stays_text_and_fits(open_w
     cards = {
         "risk": risk_card(risk),
         "crowded": risk_card(crowded),
-        "board": board_card([risk] * 500, None, 7),
+        "board": board_card([risk.model_copy(update={"id": f"RSK-{n}"}) for n in range(500)], None, 7),
     }
     assert "By the model" in text_of(cards["risk"])
     for name, drawn in (await render(cards)).items():

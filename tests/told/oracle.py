@@ -246,7 +246,8 @@ class Oracle:
         now = self.clock()
         recent = [call for call in incident.calls if now - call.at < HOUR]
         return (
-            sum(firing.alert.rule in call.rules for call in recent) < CALLS_FOR_A_RULE
+            sum(firing.alert.rule in call.rules and call.severity <= firing.severity for call in recent)
+            < CALLS_FOR_A_RULE
             and sum(call.severity == firing.severity for call in recent) < CALLS_AT_A_SEVERITY
         ) or now - recent[-1].at >= CALL_GAP
 
