@@ -98,9 +98,7 @@ class Publisher:
         activity = _drawn(await self._records.whole(record), await self._links.to(named))
         await self._send(job, record, priority, activity)
         if any(map(_card_is_coming, named)):
-            relink = Job(
-                kind=RELINK.name, lane=RELINK.lane, partition=job.partition, due=self._records.clock()
-            )
+            relink = RELINK.job(job.partition, Payload(), self._records.clock())
             await self._records.store.commit(job.partition, [], [relink])
 
     async def _send(self, job: Job, record: Record, priority: Priority, activity: Json) -> None:
