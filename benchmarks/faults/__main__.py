@@ -1,6 +1,7 @@
 """`python -m benchmarks.faults`: the long form. It exits with 1 if a property does not hold."""
 
 import asyncio
+from collections import Counter
 from contextlib import nullcontext
 from pathlib import Path
 from tempfile import mkdtemp
@@ -10,9 +11,10 @@ import typer
 
 from benchmarks.faults.properties import PROPERTIES
 from benchmarks.faults.trial import Plan, Result, run_trial
+from domain.run import Run
 from tests.support.azurite import azurite
 
-LONG = {"azurite": (1500, 60, 300), "sqlite": (3500, 50, 240)}
+LONG = {"azurite": (1500, 550, 900), "sqlite": (2000, 450, 900)}
 """Inputs, kills and seconds."""
 SHOWN = 10
 
@@ -22,25 +24,40 @@ def main(
     seed: int = 1,
     scale: Annotated[float, typer.Option(min=0.01, help="Multiplies inputs, kills and time.")] = 1,
 ) -> None:
-    folder, failed = Path(mkdtemp(prefix="pawl-faults-")), False
-    print(f"Seed {seed}. The bots' logs are in {folder}.")
-    for name in [store] if store else LONG:
+    folder = Path(mkdtemp(prefix="pawl-faults-"))
+    print(f"Seed {seed}. The bots' logs are in {folder}.", flush=True)
+    names = [store] if store else list(LONG)
+
+    async def trial(name: str, connection: str | None) -> bool:
         inputs, kills, seconds = (round(size * scale) for size in LONG[name])
-        with azurite() if name == "azurite" else nullcontext() as connection:
-            result = asyncio.run(run_trial(Plan(inputs, kills, seconds, seed), folder / name, connection))
-        failed |= report(name, result)
-    raise typer.Exit(int(failed))
+        plan = Plan(inputs, kills, seconds, seed)
+        return report(name, await run_trial(plan, folder / name, connection if name == "azurite" else None))
+
+    async def side_by_side(connection: str | None) -> bool:
+        """A trial spends much of its time waiting for leases and time-outs."""
+        return any(await asyncio.gather(*(trial(name, connection) for name in names)))
+
+    with azurite() if "azurite" in names else nullcontext() as connection:
+        raise typer.Exit(int(asyncio.run(side_by_side(connection))))
 
 
 def report(name: str, result: Result) -> bool:
     after, violations = result.after, result.violations
     acknowledged = after.receipts.acknowledged
+    unknown = {run.id for run in after.every(Run).values() if run.progress.state == "unknown"}
+    ran = {body["id"] for body in after.acted_on.values()}
     figures = {
-        "kills": result.kills,
+        "kills": f"{result.kills}, {sum(one.jobs > 0 for one in result.killed)} with a job running, "
+        f"{sum(one.actions > 0 for one in result.killed)} with an action's",
         "acknowledged": f"{sum(acknowledged.values())} {dict(sorted(acknowledged.items()))}",
         "requests sent again": after.receipts.resent,
         "faults": {" ".join(fault): count for fault, count in sorted(result.inflicted.items())},
         "actions": f"{len(after.acted_on)}, in {len(after.calls)} calls",
+        "cancels that took, by the state in the reply": dict(
+            Counter(one.progress["state"] for one in after.receipts.cancels)
+        ),
+        "outcomes recorded by a person": len(after.receipts.recorded),
+        "left unknown": f"{len(unknown)}, of which {len(unknown & ran)} had run",
         "cards": f"{after.cards}, of which {after.extra_cards} extra",
         "429s for passing a limit": result.over_limit,
         "seconds": f"{result.load_seconds:.0f} under faults, {result.settle_seconds:.0f} to finish",

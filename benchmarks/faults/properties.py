@@ -1,8 +1,10 @@
 """What must hold afterwards. Each check yields its violations, judged against what the senders saw."""
 
+import json
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TypeVar
 
 from benchmarks.faults.senders import APPROVERS, Click, Receipts
@@ -14,6 +16,7 @@ from bot.demo.channel.directory import GROUP_ID, TENANT_ID
 from cards import CARDS, draw
 from cards.approval import LOOKS
 from cards.elements import message
+from domain.action import Progress
 from domain.approval import Approval
 from domain.incident import Incident
 from domain.record import Event, Record
@@ -29,6 +32,7 @@ from store.jobs import Job
 from store.records import RECORD
 
 R = TypeVar("R", bound=Record)
+DENIALS = ("Nothing was executed", "Not executed yet")
 
 
 @dataclass
@@ -48,6 +52,16 @@ class Aftermath:
     def trail(self, record: Record) -> list[Event]:
         rows = self.rows[partition_of(type(record), record.id)]
         return [Event.model_validate_json(rows[key]) for key in sorted(rows) if key.startswith(EVENTS)]
+
+    @cached_property
+    def approvals(self) -> dict[str, Approval]:
+        return self.every(Approval)
+
+    def messages_of(self, run: Run) -> list[Json]:
+        """The run's own card, and its approval's."""
+        records = [run, *([self.approvals[run.approval]] if run.approval else [])]
+        ids = {record.card.activity for record in records if record.card}
+        return [message for message in self.messages if message["id"] in ids]
 
     def with_cards(self) -> list[Record]:
         records = [one for kind in CARDS for one in self.every(kind).values()]
@@ -101,7 +115,9 @@ def _runs(after: Aftermath) -> Iterator[str]:
     for name, body in after.receipts.runs:
         if name not in runs or runs[name].task != body["task"]:
             yield f"{name} was acknowledged, and is not stored"
-        elif runs[name].outcome in (None, "failed"):
+        elif name in after.receipts.recorded and not runs[name].progress.recorded:
+            yield f"the outcome of {name} was acknowledged, and is not stored"
+        elif runs[name].outcome is None or runs[name].progress.ended_as == "failed":
             yield f"{name} is {runs[name].state}"
 
 
@@ -116,17 +132,21 @@ def _risks(after: Aftermath) -> Iterator[str]:
         elif risk.state == "open" and (risk.assessment.next_stage or not risk.actions):
             yield f"{sent.id} was never assessed"
         for action in risk.actions if risk else ():
-            if action.state in (*UNDECIDED, "executing", "failed"):
+            if action.state in (*UNDECIDED, "executing") or action.progress.ended_as == "failed":
                 yield f"{action.name} of {sent.id} is {action.state}"
 
 
 def _clicks(after: Aftermath) -> Iterator[str]:
     approvals, incidents = after.every(Approval), after.every(Incident)
     for approval in approvals.values():
-        if approval.state == "pending" or approval.execution not in ("none", "done"):
+        if approval.state == "pending" or (
+            approval.execution not in ("none", "done") and approval.progress.state != "unknown"
+        ):
             yield f"{approval.id} is {approval.state}, and its execution {approval.execution}"
     for click in after.receipts.clicks:
         record = approvals.get(click.record) or incidents.get(click.record)
+        if click.verb.startswith("outcome"):
+            continue
         if click.reply and not (record and _is_stored(click, record, after.trail(record))):
             yield f"{click.user}'s {click.verb} of {click.record} was acknowledged, and is not stored"
 
@@ -143,7 +163,7 @@ def _is_stored(click: Click, record: Approval | Incident, trail: list[Event]) ->
     if isinstance(record, Incident):
         return "acknowledged" in own or "resolved" in shown["summary"].lower()
     if button(shown, "approve"):
-        return click.verb in own
+        return click.verb in own or any(event.type == "asked-again" for event in trail)
     ends = [event.type for event in trail if event.type in LOOKS]
     return any(shown["summary"].startswith(LOOKS[state][1]) for state in ends)
 
@@ -161,7 +181,6 @@ def one_key_for_each_action(after: Aftermath) -> Iterator[str]:
     for risk in after.every(Risk).values():
         executed |= {f"{risk.id} {one.name}" for one in risk.actions if one.state == "executed"}
     yield from (f"{action} is recorded as executed, and never ran" for action in executed - done)
-    yield from (f"{run} ran, and is not recorded as executed" for run in (done & runs.keys()) - executed)
 
 
 def _action(body: Json) -> str:
@@ -196,6 +215,40 @@ def none_ran_unapproved(after: Aftermath) -> Iterator[str]:
                 yield f"{action} ran without an approval"
             elif len(pressed) < people:
                 yield f"{action} ran when {len(pressed)} of {people} people had approved"
+
+
+def none_called_after_a_cancel(after: Aftermath) -> Iterator[str]:
+    """The reply to a cancel counts the attempts marked so far. Only those may still arrive."""
+    runs = after.every(Run)
+    for cancel in after.receipts.cancels:
+        calls = [call for call in after.calls if call.body["id"] == cancel.run]
+        marked, last = cancel.progress["attempts"], runs[cancel.run].progress
+        if max(len(calls), last.attempts) > marked:
+            yield f"{cancel.run} was cancelled at attempt {marked}, and made {last.attempts}, {len(calls)} heard"
+        if cancel.progress["state"] != "unknown" and any(one.at > cancel.acknowledged_at for one in calls):
+            yield f"{cancel.run} was called after a reply that said {cancel.progress['state']}"
+        if last.ended_as != "cancelled" and not (last.state == "executed" and marked):
+            yield f"{cancel.run} was cancelled, and is {last.state}"
+
+
+def nothing_denies_what_ran(after: Aftermath) -> Iterator[str]:
+    done = {_action(body) for body in after.acted_on.values()}
+    runs = [run for run in after.every(Run).values() if run.id in done]
+    records: list[tuple[str, Progress]] = [(run.id, run.progress) for run in runs]
+    records += [(run.approval, after.approvals[run.approval].progress) for run in runs if run.approval]
+    for risk in after.every(Risk).values():
+        named = [(f"{risk.id} {action.name}", action.progress) for action in risk.actions]
+        records += [(name, progress) for name, progress in named if name in done]
+    for name, progress in records:
+        if progress.state not in ("executed", "unknown"):
+            yield f"{name} ran, and is recorded as {progress.state}"
+    for cancel in after.receipts.cancels:
+        if cancel.run in done and cancel.progress["state"] != "unknown":
+            yield f"{cancel.run} ran, and the reply to its cancel said {cancel.progress['state']}"
+    for run in runs:
+        for message in after.messages_of(run):
+            if any(words in json.dumps(message["activity"]) for words in DENIALS):
+                yield f"{run.id} ran, and a card says that it did not"
 
 
 def ratchet_equals_audits(after: Aftermath) -> Iterator[str]:
@@ -243,6 +296,8 @@ PROPERTIES: dict[str, Callable[[Aftermath], Iterator[str]]] = {
     "every acknowledged input is stored and finished": stored_and_finished,
     "every action ran under one idempotency key": one_key_for_each_action,
     "no action ran unapproved": none_ran_unapproved,
+    "nothing was called after a cancel, but an attempt marked before it": none_called_after_a_cancel,
+    "no record or card says that nothing was executed when the receiver acted": nothing_denies_what_ran,
     "ratchet counts equal the audit records": ratchet_equals_audits,
     "every card shows its record's last state": cards_show_the_last_state,
     "no job is dead": no_job_is_dead,

@@ -5,9 +5,12 @@ import json
 import multiprocessing
 import os
 import signal
+import ssl
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
+from ctypes import Structure, c_int
 from dataclasses import replace
+from functools import cache
 from multiprocessing.connection import Connection
 from pathlib import Path
 from random import Random
@@ -20,15 +23,33 @@ from bot.cli.serve import serve
 from bot.demo.channel.issuer import FixedCredential
 from bot.demo.local import NoIdentities
 from bot.settings import PREFIX, Settings
+from bot.worker import Worker
 from store.azure import AzureStore
-from store.contract import Write
+from store.contract import Lease, Write
 from store.jobs import Job
 
 START_SECONDS = 180
+ACTING = ("approval.carry-out", "run.execute", "risk.execute")
+SPARED_FROM_ATTEMPT = 5
+LATE_IMPORTS = [
+    "openai.resources.chat.chat",
+    "openai.resources.chat.completions.completions",
+    "httpcore2._async.http11",
+    "anyio._backends._asyncio",
+    "azure.data.tables.aio",
+    "azure.storage.queue.aio",
+    "azure.storage.blob.aio",
+]
 
 # Forking a process that has done the imports, and nothing else, spares each restart seconds of them.
 FORKS = multiprocessing.get_context("forkserver")
-FORKS.set_forkserver_preload([__name__, "openai", "openai.resources.chat"])
+FORKS.set_forkserver_preload([__name__, *LATE_IMPORTS])
+
+
+class Running(Structure):
+    """Counts the jobs that a process is running, in shared memory, which can be read after its death."""
+
+    _fields_ = (("jobs", c_int), ("actions", c_int), ("often_tried", c_int))
 
 
 class Replica:
@@ -36,6 +57,7 @@ class Replica:
         self.url: str | None = None
         """None unless it is listening."""
         self.log = log
+        self.running = FORKS.RawValue(Running)
         self._launch = (settings, token, log, version_check)
         self._process: Any = None
         self._starts = 0
@@ -47,7 +69,9 @@ class Replica:
                 self._starts += 1
                 ours, theirs = FORKS.Pipe(duplex=False)
                 seed = f"{self.log.name} {self._starts}"
-                self._process = FORKS.Process(target=_serve, args=(*self._launch, seed, theirs), daemon=True)
+                self.running = FORKS.RawValue(Running)
+                arguments = (*self._launch, seed, theirs, self.running)
+                self._process = FORKS.Process(target=_serve, args=arguments, daemon=True)
                 with ours:
                     with theirs:
                         self._process.start()
@@ -77,7 +101,13 @@ class Replica:
 
 
 def _serve(
-    settings: dict[str, Any], token: str, log: Path, version_check: bool, seed: str, parent: Connection
+    settings: dict[str, Any],
+    token: str,
+    log: Path,
+    version_check: bool,
+    seed: str,
+    parent: Connection,
+    running: Running,
 ) -> None:
     os.dup2(os.open(log, os.O_WRONLY | os.O_CREAT | os.O_APPEND), 2)
     for name in [name for name in os.environ if name.startswith(PREFIX)]:
@@ -93,12 +123,33 @@ def _serve(
             yield bot
 
     wiring.start_bot = start_locally  # type: ignore[assignment]
+    # Each model's client would read the certificate authorities again, which is most of a start.
+    ssl.create_default_context = cache(ssl.create_default_context)
+    _count_jobs(running)
     if not version_check:
         _remove_version_check()
     try:
         serve(Path(os.devnull))
     except typer.Exit as stopped:
         raise SystemExit(stopped.exit_code) from None
+
+
+def _count_jobs(running: Running) -> None:
+    attempt = Worker._attempt
+
+    def count(lease: Lease, step: int) -> None:
+        running.jobs += step
+        running.actions += step * (lease.job.kind in ACTING)
+        running.often_tried += step * (lease.attempt >= SPARED_FROM_ATTEMPT)
+
+    async def counted(self: Worker, lease: Lease) -> None:
+        count(lease, 1)
+        try:
+            await attempt(self, lease)
+        finally:
+            count(lease, -1)
+
+    Worker._attempt = counted  # type: ignore[method-assign]
 
 
 def _remove_version_check() -> None:

@@ -1,4 +1,4 @@
-"""Sends alerts, runs, risks and clicks until each is acknowledged, and keeps the receipts."""
+"""Sends alerts, runs, risks, clicks and cancels until each is acknowledged, and keeps the receipts."""
 
 import asyncio
 import time
@@ -9,6 +9,7 @@ from typing import Any
 
 import aiohttp
 
+from benchmarks.faults.weather import NEVER_CONFIRMED
 from benchmarks.faults.world import PACK, SERVICES, WORKFLOWS, World
 from bot.demo.alerts import azure_alert
 from bot.demo.channel import DeliveryError
@@ -48,11 +49,22 @@ class Click:
 
 
 @dataclass
+class Cancel:
+    run: str
+    acknowledged_at: float
+    progress: Json
+    """As the reply gave it."""
+
+
+@dataclass
 class Receipts:
     alerts: list[SentAlert] = field(default_factory=list)
     runs: list[tuple[str, Json]] = field(default_factory=list)
     risks: list[SentRisk] = field(default_factory=list)
     clicks: list[Click] = field(default_factory=list)
+    cancels: list[Cancel] = field(default_factory=list)
+    recorded: set[str] = field(default_factory=set)
+    """The runs whose unknown outcome a commander has recorded."""
     acknowledged: dict[str, int] = field(default_factory=dict)
     resent: int = 0
 
@@ -88,13 +100,34 @@ class Senders:
             self.receipts.alerts.append(sent)
             self._firing.append(sent)
 
-    async def run(self, name: str, dice: Random) -> None:
+    async def run(self, name: str, dice: Random, reference: str = "Reference") -> str:
         body = {
             "workflow": dice.choice(WORKFLOWS),
-            "task": f"{invoice(dice, new_format=dice.random() < 0.1)}\nReference {name}",
+            "task": f"{invoice(dice, new_format=dice.random() < 0.1)}\n{reference} {name}",
             "action_class": dice.choices(["reversible", "irreversible", "hurried"], [14, 4, 2])[0],
         }
-        self.receipts.runs.append(((await self._post("run", "/v1/runs", body, name))["id"], body))
+        run: str = (await self._post("run", "/v1/runs", body, name))["id"]
+        self.receipts.runs.append((run, body))
+        return run
+
+    async def cancel(self, name: str, dice: Random) -> None:
+        """Starts a run and cancels it, at any moment or at its first call. It may have ended by then."""
+        run = await self.run(name, dice, NEVER_CONFIRMED if dice.random() < 0.6 else "Reference")
+        latest = time.monotonic() + (dice.uniform(0, 1) if dice.random() < 0.3 else 12)
+        while time.monotonic() < latest and all(
+            one.body["id"] != run for one in self._world.webhook.heard[-20:]
+        ):
+            await asyncio.sleep(0.02)
+        body = {"reason": "A duplicate."}
+        reply = await self._post("cancel", f"/v1/runs/{run}/cancel", body, f"{name}-cancel", (202, 409))
+        if "progress" in reply:
+            self.receipts.cancels.append(Cancel(run, time.time(), reply["progress"]))
+
+    async def record_outcome(self, message: Json, run: str) -> None:
+        """A commander looks at the webhook's ledger, and presses the button that is true."""
+        happened = any(body["id"] == run for body in self._world.webhook.done.values())
+        await self.press("commander", message, "outcome-happened" if happened else "outcome-did-not-happen")
+        self.receipts.recorded.add(run)
 
     async def risk(self, name: str, dice: Random) -> None:
         operation = dice.choices(["ADD", "UPDATE", "DELETE"], [3, 1, 1])[0] if self._open else "ADD"
@@ -123,7 +156,9 @@ class Senders:
         return await self.alert(name, dice)
 
     async def press(self, user: str, message: Json, verb: str) -> None:
-        data = button(message["activity"], verb)["data"] | {"reason": "The total is wrong."}
+        data = button(message["activity"], verb)["data"]
+        if not verb.startswith("outcome"):
+            data = data | {"reason": "The total is wrong."}
         click = Click(user, verb, data["record"], time.time())
         self.receipts.clicks.append(click)
 
@@ -132,14 +167,16 @@ class Senders:
 
         click.reply = await self._until_acknowledged("click", f"{user} {click.record}", attempt)
 
-    async def _post(self, kind: str, path: str, body: Json, key: str) -> Any:
+    async def _post(
+        self, kind: str, path: str, body: Json, key: str, answers: tuple[int, ...] = (202,)
+    ) -> Any:
         headers = {"Authorization": f"Bearer {TOKEN}", "Idempotency-Key": key}
 
         async def attempt(url: str) -> Any:
             async with self._world.session.post(url + path, json=body, headers=headers) as response:
-                if response.status != 202:
+                if response.status not in answers:
                     raise DeliveryError(response.status, await response.text())
-                return await response.json()
+                return await response.json(content_type=None)
 
         return await self._until_acknowledged(kind, key, attempt)
 

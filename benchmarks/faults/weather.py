@@ -34,6 +34,8 @@ FAULTY_CALLS = {"store": 0.04, "teams": 0.3, "model": 0.3, "webhook": 0.4}
 """The share of calls that go wrong in a bad spell."""
 TIMEOUT_SECONDS = 3
 """What the bots allow the store, the model and the webhook."""
+NEVER_CONFIRMED = "Reference unconfirmed"
+"""The webhook answers 502 to a task with these words, and acts on half of such tasks."""
 
 
 class Weather:
@@ -112,10 +114,13 @@ class ActionWebhook(Receiver):
         """Every call, whatever became of it."""
 
     async def receive(self, request: web.Request) -> Any:
-        self.heard.append(
-            Call(time.time(), request.headers["Idempotency-Key"], json.loads(await request.read()))
-        )
+        body = json.loads(await request.read())
+        self.heard.append(Call(time.time(), request.headers["Idempotency-Key"], body))
         act = super().receive
+        if NEVER_CONFIRMED in (task := body.get("task", "")):
+            if Random(task).random() < 0.5:
+                await act(request)
+            return web.Response(status=502)
         return await self._weather.answer("webhook", TIMEOUT_SECONDS, request, lambda: act(request))
 
 
