@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from cards.elements import Json, When, aside, bold, box, buttons, execute, heading, line
 from domain.action import Progress
-from domain.action_words import WORDS, detail, shown_state
+from domain.action_words import WORDS, after_word, shown_state
 from domain.base import shorten
 from domain.redaction import redact_secrets
 
@@ -27,7 +27,7 @@ def action_status(progress: Progress, record: str, name: str = "", room: int = 5
     return box(
         line(bold(shorten(progress.why, room), color="Good"))
         if own_words
-        else line(state_word(progress), f". {detail(progress, room)}".rstrip(), limit),
+        else line(state_word(progress), after_word(progress, room), limit),
         outcome_buttons(progress, record, name),
     )
 
@@ -41,16 +41,24 @@ def outcome_buttons(progress: Progress, record: str, name: str = "") -> Json | N
     )
 
 
-def held_section(actions: Sequence[tuple[str, str, Progress]]) -> list[Json | None]:
-    """Each is an id, a title and its progress."""
+def held_section(actions: Sequence[tuple[str, str, Progress]], released: bool = False) -> list[Json | None]:
+    """Each is an id, a title and its progress. `released` is for the answer to /resume."""
     if not actions:
         return [aside("Nothing is held.")]
+
+    def row(id: str, title: str, progress: Progress) -> Json | None:
+        state = bold("Released") if released and progress.state == "held" else state_word(progress)
+        doubt = " · an earlier call may have taken effect" * bool(progress.unconfirmed and progress.is_open)
+        return line(bold(id), f" {shorten(redact_secrets(title), 150)} · ", state, doubt, size="Small")
+
+    can_drop = not released and any(progress.is_open for _, _, progress in actions)
+    unknown = any(progress.state == "unknown" for _, _, progress in actions)
     return [
         heading(f"Held or unfinished: {len(actions):,}"),
-        *(
-            line(bold(id), f" {shorten(redact_secrets(title), 150)} · ", state_word(progress), size="Small")
-            for id, title, progress in actions[:LISTED]
-        ),
+        *(row(*action) for action in actions[:LISTED]),
         aside(f"and {len(actions) - LISTED:,} more") if len(actions) > LISTED else None,
-        aside("/status ID shows one whole. /cancel ID reason drops it."),
+        aside(
+            "Press an id to see it whole" + ", or to record an unknown outcome" * unknown + ".",
+            " /cancel ID reason drops one." * can_drop,
+        ),
     ]

@@ -45,6 +45,8 @@ def _draw(approval: Approval, room: int) -> Json:
     style, word = LOOKS[approval.state]
     if approval.execution in ("retrying", "failed", "held"):
         style, word = "attention", f"{word}, {WORDS[shown_state(approval.progress)].lower()}"
+    elif approval.execution == "done" and approval.state != "approved":
+        style, word = "attention", f"Executed, though {approval.state}"
     headline = (
         f"{'Question' if pending and not approval.executes else word} · {redact_secrets(approval.title)}"
     )

@@ -6,7 +6,7 @@ from cards.elements import Json, aside, bold, box, card, fact, fitted, heading, 
 from domain.base import shorten
 from domain.ratchet import Ratchet, RatchetSettings, audit_rate, percent
 from domain.text import counted
-from domain.workflow import ACTOR, Proposer, Workflow, proposer_label
+from domain.workflow import ACTOR, ALL, Proposer, Workflow, proposer_label
 
 
 def autonomy_card(
@@ -14,13 +14,15 @@ def autonomy_card(
 ) -> Json:
     """A scenario pack, or a workflow that only escalates, has a kill switch and no ratchet."""
     top = heading("Autonomy" if workflows else "No workflow is set up.")
+    all_stopped = any(one.id == ALL and one.kill_switch for one, _ in workflows)
     return fitted(
-        lambda most: card([top, *(_one(*one, most) for one in workflows), *held]), (40, 10, 3, 1, 0)
+        lambda most: card([top, *(_one(*one, most, all_stopped) for one in workflows), *held]),
+        (40, 10, 3, 1, 0),
     )
 
 
-def _one(workflow: Workflow, settings: RatchetSettings | None, most: int) -> Json | None:
-    switch = "off"
+def _one(workflow: Workflow, settings: RatchetSettings | None, most: int, all_stopped: bool) -> Json | None:
+    switch = "ON, with everything" if all_stopped else "off"
     if workflow.killed_by:
         switch = f"ON, by {workflow.killed_by.name}: {shorten(workflow.kill_reason, 200)}"
     facts = _standing(workflow, settings, most) if settings else []

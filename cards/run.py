@@ -18,6 +18,8 @@ def run_card(run: Run) -> Json:
 def _draw(run: Run, room: int) -> Json:
     state = WORDS[shown_state(run.progress)] if run.proposal or run.outcome else "Being decided"
     audit = f"{run.verdict}. {shorten(run.reason, room)}" if run.verdict else None
+    if late := run.late_audit:
+        audit = f"{late.verdict}, given after it executed. {shorten(late.reason, room)}"
     return card(
         [
             banner(

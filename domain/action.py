@@ -3,10 +3,11 @@
 docs/architecture.md draws it.
 """
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Literal, NamedTuple
 
 from domain.base import Value
+from domain.errors import Refused
 from domain.people import Person
 
 End = Literal["executed", "failed", "rejected", "expired", "stale", "cancelled"]
@@ -14,6 +15,8 @@ State = Literal["proposed", "waiting", "cleared", "held", "calling", "unknown"] 
 
 NO_LIMIT = datetime(9999, 1, 1, tzinfo=UTC)
 """The execute-by time of an action that an earlier release cleared without one."""
+
+LONGEST_CALL = timedelta(minutes=2)
 
 
 class Ref(NamedTuple):
@@ -35,6 +38,8 @@ class Progress(Value):
     attempts: int = 0
     unconfirmed: int = 0
     """Calls that began, and are not known to have been refused. Each may have taken effect."""
+    calling_since: datetime | None = None
+    """When the call began that has yet to be answered. A crash leaves it set."""
     failures: int = 0
     error: str = ""
     """The last failure."""
@@ -80,14 +85,15 @@ class Progress(Value):
         self.execute_by = execute_by
         self.move("cleared")
 
-    def begin_call(self) -> None:
+    def begin_call(self, now: datetime) -> None:
         """Stored before the call, so that a crash leaves it unconfirmed."""
         self.move("calling")
+        self.calling_since = now
         self.attempts += 1
         self.unconfirmed += 1
 
     def call_failed(self, error: str, may_have_acted: bool) -> None:
-        self.failures, self.error = self.failures + 1, error
+        self.failures, self.error, self.calling_since = self.failures + 1, error, None
         self.unconfirmed = max(self.unconfirmed - (not may_have_acted), 0)
         if self.state == "calling":
             self.state = "cleared"
@@ -96,12 +102,18 @@ class Progress(Value):
 
     def end(self, end: End, now: datetime, why: str = "", by: Person | None = None) -> None:
         if end == "executed":
-            self.unconfirmed, self.error = 0, ""
+            self.unconfirmed, self.error, self.calling_since = 0, "", None
         self.state = "unknown" if self.unconfirmed else end
         self.ended_as, self.ended_at, self.why, self.by = end, now, why, by
 
     def record_outcome(self, happened: bool, by: Person, now: datetime) -> None:
         """A person has looked at the other system."""
+        if self.state != "unknown":
+            if happened != (self.state == "executed"):
+                raise Refused(f"Your answer was not recorded, since the outcome is known. {self.why}".strip())
+            return
+        if not happened and self.calling_since and now - self.calling_since < LONGEST_CALL:
+            raise Refused("A call is still under way, and may yet take effect. Look again in two minutes.")
         assert self.ended_as
         self.unconfirmed = 0
         found = f"{by.name} found that it had {'' if happened else 'not '}happened."

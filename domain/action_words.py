@@ -50,5 +50,11 @@ def detail(progress: Progress, room: int = 500) -> str:
     return " ".join(part if part[-1] in ".!?…" else f"{part}." for part in parts if part)
 
 
+def after_word(progress: Progress, room: int = 500) -> str:
+    """Joins the detail to the word: "Cancelled by Commander", not "Cancelled. Cancelled by Commander"."""
+    word, more = WORDS[shown_state(progress)], detail(progress, room)
+    return more.removeprefix(word) if more.startswith(f"{word} by ") else f". {more}".rstrip()
+
+
 def sentence(progress: Progress) -> str:
-    return f"{WORDS[shown_state(progress)]}. {detail(progress)}".strip()
+    return WORDS[shown_state(progress)] + after_word(progress)

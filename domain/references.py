@@ -18,9 +18,9 @@ _TYPED_ID = re.compile(
 )
 
 
-def take_id(text: str) -> tuple[str | None, str]:
+def take_id(text: str, leading: bool = False) -> tuple[str | None, str]:
     """Finds `APR-3` in `apr3`, `(APR 03)` or `approval #3`. Returns it and the rest of the text."""
-    if (found := _TYPED_ID.search(text)) is None:
+    if (found := (_TYPED_ID.match if leading else _TYPED_ID.search)(text)) is None:
         return None, text
     rest = f"{text[: found.start()].strip()} {text[found.end() :].strip()}".strip()
     return f"{_WORDS[found['word'].casefold()]}-{int(found['number'])}", rest

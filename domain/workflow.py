@@ -7,6 +7,8 @@ from domain.people import Person
 from domain.ratchet import Ratchet
 from domain.record import Record
 
+ALL = "all"
+"""The name of the kill switch for everything."""
 ACTOR = "actor"
 """The proposer that is the workflow's actor model."""
 AGENTS_A_TOKEN = 10

@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from domain.base import shorten
 from domain.errors import NotFound
 from domain.people import Person
-from domain.workflow import Workflow
+from domain.workflow import ALL, Workflow
 from pipelines.notices import post_notice
 from store.change import Change
 from store.jobs import JobKind
@@ -15,7 +15,6 @@ from store.records import Records
 
 HELD_SECONDS = 3
 """How often held work looks at its switch."""
-ALL = "all"
 TURNED = JobKind("switch.turned", "records")
 INDEX_LAG = timedelta(minutes=1)
 """Pending approvals are looked at again after this long, since a new one takes a moment to be listed."""
@@ -45,8 +44,20 @@ class Switches:
             name is not None and (await self.read(name)).kill_switch
         )
 
+    async def still_on(self, name: str) -> list[str]:
+        """The other switches that stop some of what this one does."""
+        others = self.names if name == ALL else [ALL]
+        return [other for other in others if (await self.read(other)).kill_switch]
+
     async def turn(self, name: str, on: bool, by: Person, reason: str = "") -> bool:
         """False if it was that way already."""
+        what = "everything" if name == ALL else name
+        if on:
+            title = f"Kill switch on: {what} is stopped"
+        elif still := await self.still_on(name):
+            title = f"Kill switch off: {what}. Still on: {', '.join(still)}"
+        else:
+            title = f"Kill switch off: {what} runs again"
 
         def apply(change: Change[Workflow]) -> bool:
             workflow = change.record
@@ -57,8 +68,6 @@ class Switches:
                 by if on else None,
                 reason if on else "",
             )
-            what = "everything" if name == ALL else name
-            title = f"Kill switch {'on' if on else 'off'}: {what} " + ("is stopped" if on else "runs again")
             change.job(TURNED)
             change.job(TURNED, change.now + INDEX_LAG)
             change.event("killed" if on else "resumed", f"{title}. {reason}".strip(), by)

@@ -224,7 +224,7 @@ def none_called_after_a_cancel(after: Aftermath) -> Iterator[str]:
         calls = [call for call in after.calls if call.body["id"] == cancel.run]
         marked, last = cancel.progress["attempts"], runs[cancel.run].progress
         if max(len(calls), last.attempts) > marked:
-            yield f"{cancel.run} was cancelled at attempt {marked}, and made {last.attempts}, {len(calls)} heard"
+            yield f"{cancel.run} was cancelled at attempt {marked}, made {last.attempts}: {len(calls)} heard"
         if cancel.progress["state"] != "unknown" and any(one.at > cancel.acknowledged_at for one in calls):
             yield f"{cancel.run} was called after a reply that said {cancel.progress['state']}"
         if last.ended_as != "cancelled" and not (last.state == "executed" and marked):
@@ -246,8 +246,8 @@ def nothing_denies_what_ran(after: Aftermath) -> Iterator[str]:
         if cancel.run in done and cancel.progress["state"] != "unknown":
             yield f"{cancel.run} ran, and the reply to its cancel said {cancel.progress['state']}"
     for run in runs:
-        for message in after.messages_of(run):
-            if any(words in json.dumps(message["activity"]) for words in DENIALS):
+        for posted in after.messages_of(run):
+            if any(words in json.dumps(posted["activity"]) for words in DENIALS):
                 yield f"{run.id} ran, and a card says that it did not"
 
 

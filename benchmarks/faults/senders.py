@@ -126,8 +126,9 @@ class Senders:
     async def record_outcome(self, message: Json, run: str) -> None:
         """A commander looks at the webhook's ledger, and presses the button that is true."""
         happened = any(body["id"] == run for body in self._world.webhook.done.values())
-        await self.press("commander", message, "outcome-happened" if happened else "outcome-did-not-happen")
-        self.receipts.recorded.add(run)
+        verb = "outcome-happened" if happened else "outcome-did-not-happen"
+        if "still under way" not in str(await self.press("commander", message, verb)):
+            self.receipts.recorded.add(run)
 
     async def risk(self, name: str, dice: Random) -> None:
         operation = dice.choices(["ADD", "UPDATE", "DELETE"], [3, 1, 1])[0] if self._open else "ADD"
@@ -155,7 +156,7 @@ class Senders:
                 return await self.press("commander", message, "acknowledge")
         return await self.alert(name, dice)
 
-    async def press(self, user: str, message: Json, verb: str) -> None:
+    async def press(self, user: str, message: Json, verb: str) -> object:
         data = button(message["activity"], verb)["data"]
         if not verb.startswith("outcome"):
             data = data | {"reason": "The total is wrong."}
@@ -166,6 +167,7 @@ class Senders:
             return await self._world.teams.click(user, message["id"], verb, data, bot_url=url)
 
         click.reply = await self._until_acknowledged("click", f"{user} {click.record}", attempt)
+        return click.reply
 
     async def _post(
         self, kind: str, path: str, body: Json, key: str, answers: tuple[int, ...] = (202,)

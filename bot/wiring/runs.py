@@ -20,7 +20,14 @@ def wire_runs(core: Core, random: Random) -> Runs:
     }
     autonomy = Autonomy(core.records, core.switches, agents)
     return Runs(
-        core.records, autonomy, core.approvals, core.switches, core.settings.policies(), core.webhooks, random
+        core.records,
+        autonomy,
+        core.approvals,
+        core.switches,
+        core.settings.policies(),
+        core.webhooks,
+        random,
+        core.roles,
     )
 
 

@@ -103,7 +103,8 @@ async def _outcome(call: Call, run_id: str, seconds: float) -> Run:
 async def _workflow(call: Call) -> Json:
     call.require("read", scope_of(call.request.match_info["name"]))
     name = call.pawl.switches.named(call.request.match_info["name"])
-    return await with_events(call, await call.pawl.runs.autonomy.standing(name))
+    shown = await with_events(call, await call.pawl.runs.autonomy.standing(name))
+    return shown | {"kill_switch": await call.pawl.switches.is_on(name)}
 
 
 ENDPOINTS = [

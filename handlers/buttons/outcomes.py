@@ -4,8 +4,8 @@ from functools import partial
 
 from domain.record import Record
 from handlers.buttons.button import Button, Click, Target
-from handlers.ids import ACTING, find_by_id
 from handlers.services import Services
+from handlers.views import find
 
 
 class Outcome(Target):
@@ -14,7 +14,7 @@ class Outcome(Target):
 
 async def _record(happened: bool, pawl: Services, click: Click) -> Record:
     sent = Outcome.model_validate(click.data)
-    record = await find_by_id(pawl.records, sent.record, ACTING)
+    record = await find(pawl, sent.record)
     await pawl.oversight.record_outcome(record, sent.action, happened, click.person)
     return await pawl.records.require(type(record), record.id)
 

@@ -2,22 +2,26 @@
 
 from cards.action import held_section
 from cards.elements import Json, card, line
+from cards.links import linked
 from domain.action_words import detail
-from domain.errors import Refused
+from domain.record import Record
+from domain.references import take_id
 from domain.run import Run
+from domain.workflow import ALL
 from handlers.commands.command import Request
-from handlers.ids import ACTING, find_by_id
 from handlers.services import Services
-from pipelines.switches import ALL
+from handlers.views import find
 
 
 def take_switch(pawl: Services, request: Request) -> str:
     return pawl.switches.named(request.word("a workflow").rstrip(":,"))
 
 
-async def held(pawl: Services, name: str) -> list[Json | None]:
+async def held(pawl: Services, name: str, released: bool = False) -> list[Json | None]:
     stuck = await pawl.oversight.stuck(None if name == ALL else name)
-    return held_section([(one.id, one.title, one.progress) for one in stuck])
+    section = held_section([(one.id, one.title, one.progress) for one in stuck], released)
+    opens_a_copy = dict.fromkeys(one.id for one in stuck)
+    return [part and linked(part, opens_a_copy) for part in section]
 
 
 async def kill(pawl: Services, request: Request) -> Json:
@@ -25,17 +29,19 @@ async def kill(pawl: Services, request: Request) -> Json:
     # Stopping matters more than the paperwork, so a missing reason does not hold it up.
     changed = await pawl.switches.turn(name, True, request.person, request.rest() or "No reason given.")
     state, what = "is on" if changed else "was already on", "at all" if name == ALL else "of it"
-    said = f"The kill switch of {name} {state}. Nothing {what} executes until /resume {name}."
+    said = (
+        f"{_switch(name)} {state}. Nothing {what} executes until /resume {name}, "
+        "but a call that has just begun cannot be recalled, and is not listed until it fails."
+    )
     return card([line(said), *await held(pawl, name)])
 
 
 async def resume(pawl: Services, request: Request) -> Json:
     name = take_switch(pawl, request)
-    was_held = await held(pawl, name)
+    still = await pawl.switches.still_on(name)
+    was_held = await held(pawl, name, released=not still)
     changed = await pawl.switches.turn(name, False, request.person, request.rest())
-    others = pawl.switches.names if name == ALL else [ALL]
-    still = [other for other in others if (await pawl.switches.read(other)).kill_switch]
-    said = f"The kill switch of {name} {'is off' if changed else 'was not on'}."
+    said = f"{_switch(name)} {'is off' if changed else 'was not on'}."
     if still:
         said += f" Still on: {', '.join(still)}."
     if changed and ALL not in still:
@@ -43,13 +49,23 @@ async def resume(pawl: Services, request: Request) -> Json:
     return card([line(said), *was_held])
 
 
+def _switch(name: str) -> str:
+    return "The kill switch for everything" if name == ALL else f"The kill switch of {name}"
+
+
 async def cancel(pawl: Services, request: Request) -> Json:
-    typed = request.word("the id of an approval, run, risk or incident")
-    if typed.isalpha() and request.peek().rstrip(".,:;").isdecimal():
-        typed += request.word()
-    record = await find_by_id(pawl.records, typed, ACTING)
-    cancelled = await pawl.oversight.cancel(record, request.person, request.rest() or "No reason given.")
-    if not cancelled:
-        raise Refused(f"{record.id} has nothing pending or held. /status {record.id} shows how it ended.")
-    about = f" and {record.approval}" if isinstance(record, Run) and record.approval else ""
-    return card([line(f"{record.id}{about}: {detail(progress)}") for progress in cancelled])
+    """Takes every id that stands before the reason."""
+    records: list[Record] = []
+    while (taken := take_id(request.text.removeprefix("and "), leading=True))[0]:
+        records.append(await find(pawl, taken[0]))
+        request.text = taken[1]
+    if not records:
+        raise request.lacks("the whole id of an approval, run, risk or incident")
+    reason, lines = request.rest() or "No reason given.", []
+    for record in records:
+        about = f" and {record.approval}" if isinstance(record, Run) and record.approval else ""
+        cancelled = await pawl.oversight.cancel(record, request.person, reason)
+        lines += [f"{record.id}{about}: {detail(progress)}" for progress in cancelled] or [
+            f"{record.id} has nothing pending or held. /status {record.id} shows how it ended."
+        ]
+    return card(list(map(line, lines)))

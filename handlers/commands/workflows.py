@@ -5,10 +5,10 @@ from cards.elements import Json
 from cards.notice import notice_card
 from domain.errors import Refused
 from domain.ratchet import percent
+from domain.workflow import ALL
 from handlers.commands.command import Request
 from handlers.commands.switches import held, take_switch
 from handlers.services import Services
-from pipelines.switches import ALL
 
 LISTED = 20
 

@@ -47,7 +47,7 @@ class Executor:
             elif why := await owner.check(change, ref.name, approval):
                 progress.end("stale", change.now, why)
             elif progress.may_call:
-                progress.begin_call()
+                progress.begin_call(change.now)
             if progress != before:
                 owner.moved(change, ref.name)
             return progress.attempts > before.attempts, approval

@@ -96,8 +96,7 @@ class Oversight:
             raise Refused(f"Recording an outcome needs the {' or '.join(dict.fromkeys(roles))} role.")
 
         def store(change: Change[Any], progress: Progress) -> None:
-            if progress.state == "unknown":
-                progress.record_outcome(happened, by, change.now)
+            progress.record_outcome(happened, by, change.now)
 
         for ref in self._actions_of(record):
             if (isinstance(record, Approval) or ref.name == name) and (

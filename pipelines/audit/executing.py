@@ -5,6 +5,7 @@ from clients.webhook import Webhooks, key_for
 from domain.action import Progress
 from domain.action_words import sentence
 from domain.approval import Approval
+from domain.people import COMMANDER, Roles
 from domain.run import Run
 from pipelines.actions.owner import Done, Owner, Which, report
 from pipelines.audit.asking import RUN
@@ -23,7 +24,10 @@ class RunActions(Owner[Run]):
     label = RUN
     kind = Run
 
-    def __init__(self, records: Records, autonomy: Autonomy, deciding: Deciding, webhooks: Webhooks) -> None:
+    def __init__(
+        self, records: Records, autonomy: Autonomy, deciding: Deciding, webhooks: Webhooks, roles: Roles
+    ) -> None:
+        self._roles = roles
         self._records = records
         self._autonomy = autonomy
         self._deciding = deciding
@@ -79,6 +83,8 @@ class RunActions(Owner[Run]):
                 run.rejected_by, run.rejection_reason = progress.by, progress.why
             change.event(run.state, sentence(progress), progress.by, **run.audit_record())
             change.job(FOLLOW_UP)
+            if progress.state == "unknown" and not (progress.approval or progress.by):
+                change.announce(f"{run.id}: {sentence(progress)}", self._roles.members(COMMANDER))
         elif run.state != before:
             change.event(
                 run.state, f"Waiting for {run.approval}." if run.state == "waiting" else sentence(progress)

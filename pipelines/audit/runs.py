@@ -7,6 +7,7 @@ from random import Random
 from clients.webhook import Webhooks, key_for
 from domain.approval import ApprovalPolicy
 from domain.base import shorten
+from domain.people import Roles
 from domain.redaction import redact
 from domain.run import UNATTENDED_MINUTES, Run
 from pipelines.approvals.service import Approvals
@@ -36,6 +37,7 @@ class Runs:
         policies: Policies,
         webhooks: Webhooks,
         random: Random,
+        roles: Roles,
     ) -> None:
         self._records = records
         self.autonomy = autonomy
@@ -52,7 +54,7 @@ class Runs:
             deciding.count_verdict,
             self._route,
         )
-        self.actions = RunActions(records, autonomy, deciding, webhooks)
+        self.actions = RunActions(records, autonomy, deciding, webhooks, roles)
 
     async def start(self, key: str | None, workflow: str, action_class: str, **given: object) -> Run:
         """`given` is the caller's part of the run: its task, and perhaps a proposal."""

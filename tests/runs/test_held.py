@@ -2,7 +2,10 @@
 
 import pytest
 
+from domain.action import LONGEST_CALL, Progress
 from domain.approval import Approval
+from domain.errors import Refused
+from domain.people import Person
 from tests.runs.test_runs import Draws, body, reread, run
 from tests.support.running import buttons_of, text_of
 
@@ -132,3 +135,57 @@ async def test_an_escalation_without_a_webhook_is_not_said_to_be_carried_out(paw
     await pawl.click("approver-1", "APR-1", "approve")
     await pawl.settle()
     assert pawl.shown("APR-1").endswith("The caller may act.")
+
+
+async def test_one_cancel_takes_several_ids_and_an_id_in_the_reason_is_only_named(pawl, receiver):
+    await held_payments(pawl, 3)
+    await pawl.say("commander", "/cancel APR-2, and run 3 copies of APR-1")
+    assert "APR-1 " in (resumed := await pawl.say("commander", "/resume invoices"))
+    assert ("Released" in resumed, "/cancel" in resumed) == (True, False)
+    await pawl.settle(8)
+    assert paid(receiver) == ["RUN-1"]
+    assert "whole id" in await pawl.say("commander", "/cancel 2 a duplicate")
+
+
+async def test_a_cancelled_payment_that_happened_is_headed_executed_and_the_first_answer_stands(
+    pawl, receiver
+):
+    receiver.failures = [500] * 9
+    await approve(pawl, (await run(pawl, action_class="irreversible"))["approval"])
+    assert "an earlier call may have taken effect" in await pawl.say("commander", "/kill invoices")
+    receiver.failures = []
+    await pawl.say("commander", "/cancel APR-1 stop")
+    await pawl.settle()
+    card, [data] = pawl.card("APR-1"), buttons_of(pawl.card("APR-1"), "outcome-did-not-happen")
+    await pawl.click("approver-1", "APR-1", "outcome-happened")
+    second = await pawl.channel.click("approver-2", card["id"], "outcome-did-not-happen", data)
+    await pawl.settle()
+    assert "Approver 1 found that it had happened" in text_of(second)
+    assert pawl.shown("APR-1").startswith("Executed, though cancelled")
+
+
+def test_nobody_can_say_that_a_call_did_not_happen_while_it_is_under_way(clock):
+    progress, commander = Progress(), Person(id="c", name="Commander")
+    progress.begin_call(clock())
+    progress.end("cancelled", clock())
+    with pytest.raises(Refused, match="still under way"):
+        progress.record_outcome(False, commander, clock())
+    progress.record_outcome(False, commander, clock() + LONGEST_CALL)
+    assert progress.state == "cancelled"
+
+
+async def test_an_unattended_run_of_unknown_outcome_calls_the_commanders(pawl, receiver):
+    receiver.failures = [504, 400]
+    await run(pawl)
+    await pawl.settle()
+    assert "<at>Commander</at>" in pawl.replies("RUN-1")[-1]
+
+
+async def test_a_workflow_is_shown_stopped_under_either_switch(pawl):
+    await pawl.say("commander", "/kill all freeze")
+    assert (await pawl.get("/v1/workflows/invoices"))["kill_switch"]
+    assert "off" not in await pawl.say("commander", "/autonomy invoices")
+    await pawl.say("commander", "/kill invoices too")
+    await pawl.say("commander", "/resume all")
+    await pawl.settle()
+    assert not any("runs again" in text_of(message) for message in pawl.sent())

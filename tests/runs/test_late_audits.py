@@ -39,6 +39,7 @@ async def test_a_demotion_names_and_audits_the_misread_invoices(start, workflow,
     report = await card_with(pawl, "10 of 11 unaudited runs were wrong")
     assert f"Wrong: {', '.join(misread)}\n" in report
     assert f"{misread[0]}: The lines add up to" in report
+    assert "Audit: fail, given after it executed" in await pawl.say("member", f"/status {misread[0]}")
     late = [(await pawl.get(f"/v1/runs/{one}"))["late_audit"] for one in (earlier, *good, misread[0])]
     assert [one and one["verdict"] for one in late] == [None, "pass", "fail"]
     now = await standing(pawl)
