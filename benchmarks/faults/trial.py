@@ -156,4 +156,4 @@ async def _record_outcomes(world: World, senders: Senders) -> None:
             if button(message["activity"], "outcome-happened"):
                 await senders.record_outcome(message, run.id)
                 break
-    await world.quiet()
+    await _settle(world, senders)  # a run that turns out to have executed may get a spot check

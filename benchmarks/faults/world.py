@@ -32,6 +32,8 @@ PACK = "healthcare"
 CHANNELS = {name: f"19:{name}@thread.tacv2" for name in (*SERVICES, *WORKFLOWS, PACK)}
 HORIZON = timedelta(seconds=45)
 """A job that is due later than this is a timer, and no unfinished work."""
+UNHURRIED = {"deadline_minutes": 600}
+"""So that no reminder falls due while a long trial waits for quiet."""
 
 Rows = dict[str, dict[str, bytes]]
 
@@ -144,7 +146,7 @@ def _settings(
         "actor": model(ACTOR),
         "auditor": model(AUDITOR),
         "action_webhook": actions,
-        "classes": {"hurried": {"deadline_minutes": 0.1}},
+        "classes": {"hurried": {"deadline_minutes": 0.1}, "reversible": UNHURRIED, "irreversible": UNHURRIED},
         "spot_check_share": 0.05,
         "ratchet": {"min_audits": 3, "window_audits": 3},
     }
