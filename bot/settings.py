@@ -13,6 +13,7 @@ from bot.worker import WorkerSettings
 from clients.files import read_toml
 from clients.git import RepositorySettings, check_repositories
 from clients.model import ModelSettings
+from clients.prometheus import PrometheusSettings
 from clients.prompts import PromptSettings
 from clients.telemetry import TelemetrySettings
 from clients.webhook import FallbackWebhook
@@ -24,6 +25,7 @@ from handlers.alerts.settings import AlertSettings
 from handlers.api.tokens import TokenSettings
 from pipelines.approvals.settings import ApprovalSettings, unstaffed
 from pipelines.audit.settings import WorkflowSettings
+from pipelines.incident.cluster import KubernetesSettings
 from pipelines.incident.investigation import InvestigationSettings
 from pipelines.incident.settings import IncidentSettings
 from pipelines.risk.settings import RiskSettings
@@ -80,6 +82,12 @@ Members = list[
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$")]
 
 
+class EnvironmentSettings(Section):
+    telemetry: TelemetrySettings = Field(TelemetrySettings(), description="Its workspace or folder.")
+    prometheus: PrometheusSettings | None = Field(None, description="Its Prometheus.")
+    kubernetes: KubernetesSettings | None = Field(None, description="Its cluster.")
+
+
 class Settings(Section):
     teams: TeamsSettings
     server: ServerSettings = ServerSettings()
@@ -91,6 +99,11 @@ class Settings(Section):
     alerts: AlertSettings = AlertSettings()
     incidents: IncidentSettings = IncidentSettings()
     telemetry: TelemetrySettings = TelemetrySettings()
+    prometheus: PrometheusSettings | None = Field(None, description="Metrics as evidence.")
+    kubernetes: KubernetesSettings | None = Field(None, description="A cluster's state as evidence.")
+    environments: dict[str, EnvironmentSettings] = Field(
+        {}, description="All the sources of one environment or cluster. Its incidents read no other."
+    )
     investigation: InvestigationSettings = InvestigationSettings()
     model: ModelSettings | None = Field(None, description="The incident analyst. Without it, rules alone.")
     prompts: PromptSettings = PromptSettings()
@@ -124,6 +137,13 @@ class Settings(Section):
             if route.commanders != COMMANDER and route.commanders not in self.roles:
                 raise ValueError(f"teams.routes.{number}.commanders: there is no role {route.commanders!r}")
         return self
+
+    def sources(self) -> dict[str | None, EnvironmentSettings]:
+        """By environment. Under None are those of every other."""
+        usual = EnvironmentSettings(
+            telemetry=self.telemetry, prometheus=self.prometheus, kubernetes=self.kubernetes
+        )
+        return dict([(None, usual), *self.environments.items()])
 
     def policies(self) -> dict[str | None, dict[str, ApprovalPolicy]]:
         shared = self.approvals.policies()

@@ -32,6 +32,8 @@ class Deployment(Value):
     url: str | None = None
     commits: list[Commit] = []
     """What it added to the deployment before it, along first parents, oldest first."""
+    change: str = ""
+    """What a rollout changed in the workload: its image, environment and limits."""
     incomplete: bool = False
     """True if commits or files were left out, at Pawl's limit or the host's."""
 

@@ -28,6 +28,9 @@ class QueryRun(Value):
     description: str
     parameters: dict[str, str]
     kql: str
+    """The query and its values, in whatever language it is."""
+    sent: str = ""
+    """What the source really ran, if that is another text."""
     status: Literal["ok", "partial", "failed"]
     error: str | None = None
     columns: list[str] = []
@@ -51,7 +54,9 @@ class Shelf(Value):
     @classmethod
     def of(cls, runs: list[QueryRun], whole: str) -> Self:
         brief = [
-            run.model_copy(update={"kql": "", "result": None, "preview": run.preview[:BRIEF_ROWS]})
+            run.model_copy(
+                update={"kql": "", "sent": "", "result": None, "preview": run.preview[:BRIEF_ROWS]}
+            )
             for run in runs
         ]
         return cls(whole=whole, brief=b64encode(zlib.compress(QUERY_RUNS.dump_json(brief))).decode())
@@ -77,6 +82,8 @@ class Hypothesis(Value):
     blame: Blame | None = None
     deployment: str | None = None
     """The id of a deployment near the alert, if this asks whether it was the cause."""
+    lead: bool = False
+    """The change is real, but falls short of a cause. It is `inconclusive`, and `reason` says why."""
     by_rules: bool = False
     """True if the rules wrote it, even among a model's hypotheses."""
     withdrawn: bool = False
@@ -104,6 +111,10 @@ class Investigation(Value):
     service: str | None = None
     """Start from this service instead of the alert's."""
     hint: str | None = None
+    until: datetime | None = None
+    """Read up to this time, instead of the alert's own period."""
+    period: tuple[datetime, datetime] | None = None
+    """What was read as "now"."""
     analyst: str = RULES
     """`rules`, or the name of the model whose hypotheses stand."""
     summary: str = ""

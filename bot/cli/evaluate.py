@@ -13,6 +13,7 @@ from bot.cli.offline import (
     AsJson,
     ModelName,
     ModelUrl,
+    Prometheus,
     Queries,
     investigate_files,
     opened_model,
@@ -48,6 +49,7 @@ def evaluate(
     baseline: Annotated[
         Path | None, typer.Option(help="The JSON of an earlier run. Exits with 1 if a case got worse.")
     ] = None,
+    prometheus: Prometheus = None,
 ) -> None:
     """Score the investigation on recorded incidents."""
     from pipelines.incident.cases import Answers, compare, is_recorded, score
@@ -66,7 +68,7 @@ def evaluate(
         if before and not any(case.name in before.cases for case in cases):
             raise ValueError(f"{baseline} has no case in common with {folder}")
         chosen = _prompts(prompts, model)
-        results, errors = asyncio.run(_answer(cases, queries or [], model_url, model, chosen))
+        results, errors = asyncio.run(_answer(cases, queries or [], model_url, model, chosen, prometheus))
     answers = Answers.of({case: [] for case in errors} | {case: r.hypotheses for case, r in results.items()})
     report = score(answers, truths) | _what_ran(list(results.values()))
     report |= {"errors": errors, "seconds": round(time.perf_counter() - started, 1)}
@@ -116,7 +118,12 @@ def _prompts(folder: Path | None, model: str | None) -> "Prompts":
 
 
 async def _answer(
-    cases: list[Path], queries: list[Path], model_url: str | None, model_name: str | None, prompts: "Prompts"
+    cases: list[Path],
+    queries: list[Path],
+    model_url: str | None,
+    model_name: str | None,
+    prompts: "Prompts",
+    prometheus: str | None,
 ) -> tuple[dict[str, "Investigation"], dict[str, str]]:
     """Never sees the truth. A case that cannot be read has no answer, and the rest go on."""
     from pipelines.incident.investigation import Catalog, InvestigationSettings
@@ -131,7 +138,7 @@ async def _answer(
         async def work() -> None:
             for case in waiting:
                 try:
-                    results[case.name] = await _investigate(case, settings, model, prompts)
+                    results[case.name] = await _investigate(case, settings, model, prompts, prometheus)
                 except ValueError as error:
                     errors[case.name] = str(error)
                 done = len(results) + len(errors)
@@ -142,13 +149,19 @@ async def _answer(
 
 
 async def _investigate(
-    folder: Path, settings: "InvestigationSettings", model: "Model | None", prompts: "Prompts"
+    folder: Path,
+    settings: "InvestigationSettings",
+    model: "Model | None",
+    prompts: "Prompts",
+    prometheus: str | None,
 ) -> "Investigation":
     from pipelines.incident.cases.case import CASE_FILE, Case, is_recorded, replay
 
     if is_recorded(folder):
         return await replay(_read(folder / CASE_FILE, Case), settings, model, prompts)
-    return await investigate_files(folder / ALERT_FILE, folder, settings, model, prompts)
+    return await investigate_files(
+        folder / ALERT_FILE, folder, settings, model, prompts, prometheus=prometheus
+    )
 
 
 def _what_ran(results: list["Investigation"]) -> dict[str, Any]:
@@ -172,12 +185,16 @@ def _print(report: dict[str, Any], truths: dict[str, "Truth"]) -> None:
 
     for case, services in report["cases"].items():
         truth = truths.get(case)
-        if not (truth and services and truth.is_right(services[0])):
-            say(f"{case}: named {', '.join(services) or 'nobody'}; {_known(truth)}")
+        if not (truth and (truth.is_right(services[0]) if services else truth.healthy)):
+            verified = " (the first verified)" * (case in report["verified"])
+            say(f"{case}: named {', '.join(services) or 'nobody'}{verified}; {_known(truth)}")
     lines = {
-        "Right service first": "{top1} of {total}",
-        "Among the first three": "{top3} of {total}",
+        "Right service first": "{top1} of {faulty}",
+        "Among the first three": "{top3} of {faulty}",
         "Verified first, right": "{verified_first_right} of {verified_first}",
+        "Verified but wrong": "{verified_wrong} first, {verified_wrong_anywhere} in any place",
+        "Healthy cases": report["healthy"]
+        and "{healthy}: {healthy_verified} with a verified cause, {healthy_named} with any",
         "Known wrong, repeated": report["only_wrong_known"]
         and "{known_wrong_repeated} of {only_wrong_known}",
         "Queries not recorded": report["queries_not_recorded"] and "{queries_not_recorded}",
@@ -187,7 +204,7 @@ def _print(report: dict[str, Any], truths: dict[str, "Truth"]) -> None:
     typer.echo()
     for title, figure in lines.items():
         if figure:
-            say(f"{title + ':':<23}{figure.format(**report)}")
+            say(f"{title + ':':<23}{figure.format(**report, faulty=report['total'] - report['healthy'])}")
     for title, key in (("Cases by analyst:", "analysts"), ("Prompt versions:", "prompts")):
         if report[key]:
             say(f"{title:<23}" + ", ".join(f"{name} {value}" for name, value in report[key].items()))
@@ -202,6 +219,8 @@ def _print(report: dict[str, Any], truths: dict[str, "Truth"]) -> None:
 
 
 def _known(truth: "Truth | None") -> str:
+    if truth and truth.healthy:
+        return "nothing was wrong"
     if truth and truth.conflict:
         return f"not scored. {truth.conflict}"
     if truth and truth.wrong and not truth.service:

@@ -1,4 +1,4 @@
-"""`pawl investigate`: one investigation over exported tables, with no Teams."""
+"""`pawl investigate`: one investigation over saved telemetry or a Prometheus, with no Teams."""
 
 import asyncio
 import shutil
@@ -12,6 +12,7 @@ from bot.cli.offline import (
     AsJson,
     ModelName,
     ModelUrl,
+    Prometheus,
     Queries,
     investigate_files,
     opened_model,
@@ -28,8 +29,10 @@ COLOURS = {"verified": "green", "refuted": "red", "rejected": "red"}
 
 
 def investigate(
-    alert: Annotated[Path, typer.Argument(help="An alert in Azure Monitor's common schema.")],
-    telemetry: Annotated[Path, typer.Option(help="A folder of exported tables, as Parquet or CSV.")],
+    alert: Annotated[Path, typer.Argument(help="A payload from Azure Monitor, Alertmanager or Grafana.")],
+    telemetry: Annotated[
+        Path | None, typer.Option(help="A folder of exported tables, OTLP files or a cluster snapshot.")
+    ] = None,
     as_json: AsJson = False,
     service: Annotated[str | None, typer.Option(help="Start from this service, not the alert's.")] = None,
     hint: Annotated[str | None, typer.Option(help="Something that the model should know.")] = None,
@@ -43,8 +46,9 @@ def investigate(
     queries: Queries = None,
     model_url: ModelUrl = None,
     model: ModelName = None,
+    prometheus: Prometheus = None,
 ) -> None:
-    """Investigate one alert over exported tables."""
+    """Investigate one alert over saved telemetry or a Prometheus."""
     from clients.prompts import Prompts
     from pipelines.incident.investigation import InvestigationSettings
 
@@ -68,6 +72,7 @@ def investigate(
                 hint=hint,
                 progress=progress,
                 repositories=repositories,
+                prometheus=prometheus,
             )
 
     with plain_errors():
@@ -100,7 +105,11 @@ def _print(result: "Investigation") -> None:
         typer.echo(textwrap.fill(printable(text), width, initial_indent=indent, subsequent_indent=indent))
 
     for hypothesis in result.hypotheses:
-        verdict = typer.style(hypothesis.verdict.upper(), fg=COLOURS.get(hypothesis.verdict), bold=True)
+        verdict = typer.style(
+            "LEAD" if hypothesis.lead else hypothesis.verdict.upper(),
+            fg=COLOURS.get(hypothesis.verdict),
+            bold=True,
+        )
         typer.echo(f"\n{hypothesis.rank}. {verdict}  ", nl=False)
         say(hypothesis.service)
         say(hypothesis.cause, "   ")

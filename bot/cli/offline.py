@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -14,14 +14,18 @@ if TYPE_CHECKING:
     from clients.git import Repositories
     from clients.model import Model
     from clients.prompts import Prompts
+    from clients.telemetry.base import Language, Source
+    from domain.alert import Alert
     from domain.investigation import Investigation
     from pipelines.incident.investigation import InvestigationSettings
+    from pipelines.incident.investigation.sources import Sources
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 ModelUrl = Annotated[
     str | None, typer.Option(help="An OpenAI-compatible endpoint. Its key is read from PAWL_MODEL__API_KEY.")
 ]
 ModelName = Annotated[str | None, typer.Option(help="The model's name at that endpoint.")]
+Prometheus = Annotated[str | None, typer.Option(help="The address of a Prometheus to read.")]
 Queries = Annotated[list[Path] | None, typer.Option(help="A folder of your own query files.")]
 
 
@@ -58,7 +62,7 @@ async def opened_model(url: str | None, name: str | None) -> AsyncIterator["Mode
 
 async def investigate_files(
     alert_file: Path,
-    folder: Path,
+    folder: Path | None,
     settings: "InvestigationSettings",
     model: "Model | None",
     prompts: "Prompts",
@@ -67,25 +71,65 @@ async def investigate_files(
     hint: str | None = None,
     progress: Callable[["Investigation"], None] = lambda _: None,
     repositories: "Repositories | None" = None,
+    prometheus: str | None = None,
 ) -> "Investigation":
     from clients.telemetry import TelemetryError
-    from clients.telemetry.folder import FolderTelemetry
     from domain.clock import system_clock
     from domain.investigation import Investigation
-    from handlers.alerts.azure_monitor import parse
     from pipelines.incident.investigation import Investigator, MemoryJournal
     from pipelines.incident.investigation.journal import with_whole_queries
 
-    with reading(alert_file):
-        alert = parse(read_json(alert_file))[0]
-    source, journal = FolderTelemetry(folder, timeout=300), MemoryJournal(progress)
+    alert, journal = _read_alert(alert_file), MemoryJournal(progress)
     try:
-        investigator = Investigator(settings, source, model, prompts, system_clock, repositories)
-        if not await source.load():
-            raise ValueError(f"{folder} holds no exported table, such as AppRequests.csv or .parquet")
-        state = Investigation(started_at=system_clock(), service=service, hint=hint)
-        return await with_whole_queries(await investigator.run(alert, state, journal), journal)
+        async with AsyncExitStack() as stack:
+            sources = await _open_sources(folder, prometheus, stack)
+            investigator = Investigator(settings, sources, model, prompts, system_clock, repositories)
+            state = Investigation(started_at=system_clock(), service=service, hint=hint)
+            return await with_whole_queries(await investigator.run(alert, state, journal), journal)
     except TelemetryError as error:
         raise ValueError(str(error)) from None
-    finally:
-        await source.close()
+
+
+def _read_alert(file: Path) -> "Alert":
+    """The worst firing alert of any sender's payload."""
+    from handlers.alerts.settings import AlertSettings
+    from handlers.alerts.sources import sender_of
+
+    with reading(file):
+        payload = read_json(file)
+        if not (alerts := sender_of(payload).parse(payload, AlertSettings())):
+            raise ValueError("it holds no alert")
+    return alerts[0]
+
+
+async def _open_sources(folder: Path | None, prometheus: str | None, stack: AsyncExitStack) -> "Sources":
+    import aiohttp
+
+    from clients.prometheus import PrometheusSettings, open_prometheus
+    from clients.telemetry.folder import FolderTelemetry
+    from clients.telemetry.source import KqlSource
+    from pipelines.incident.cluster import saved_cluster
+    from pipelines.incident.investigation.sources import Sources
+
+    sources: dict[Language, Source] = {}
+    if folder:
+        tables = FolderTelemetry(folder, timeout=300)
+        stack.push_async_callback(tables.close)
+        if await tables.load():
+            sources["kql"] = KqlSource(tables)
+        if cluster := await saved_cluster(folder):
+            sources["cluster"] = cluster
+    if prometheus:
+        with reading("--prometheus"):
+            settings = PrometheusSettings(url=prometheus)
+        sources["promql"] = open_prometheus(
+            settings, await stack.enter_async_context(aiohttp.ClientSession())
+        )
+    if not sources:
+        raise ValueError(
+            f"{folder} holds no exported table, such as AppRequests.csv or .parquet, no OTLP file and no "
+            "cluster.json. For metrics, give --prometheus"
+            if folder
+            else "give --telemetry, --prometheus or both"
+        )
+    return Sources(sources)

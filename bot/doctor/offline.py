@@ -5,7 +5,8 @@ from functools import partial
 from pathlib import Path
 
 from bot.doctor.check import Bench, Check, Doubt, Fault, Finding
-from bot.doctor.sources import catalog_check, repository_check, telemetry_check
+from bot.doctor.evidence import evidence_checks
+from bot.doctor.sources import catalog_check, repository_check
 from bot.draft_settings import NO_ID, Draft, variable_for
 
 
@@ -22,8 +23,7 @@ def unset_findings(draft: Draft) -> Iterator[Finding]:
 def file_checks(bench: Bench) -> Iterator[Check]:
     settings = bench.settings
     yield catalog_check(bench)
-    if not settings.telemetry.workspace_id:
-        yield telemetry_check(bench)
+    yield from evidence_checks(bench, offline=True)
     for name, repository in settings.repositories.items():
         if repository.host == "local":
             yield repository_check(bench, name)

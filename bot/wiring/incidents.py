@@ -1,21 +1,24 @@
 """Builds the incident pipeline."""
 
 from bot.wiring.core import Core
+from bot.wiring.sources import open_sources
 from clients.git import Repositories, Reverter
-from clients.telemetry import open_telemetry
 from pipelines.incident.investigation import Investigator
+from pipelines.incident.investigation.sources import Sources
 from pipelines.incident.service import Incidents
 
 
 def wire_incidents(core: Core) -> Incidents:
     settings, identities = core.settings, core.identities
-    reader = identities.of(settings.telemetry.client_id) if settings.telemetry.workspace_id else None
-    if telemetry := open_telemetry(settings.telemetry, reader):
-        core.stack.push_async_callback(telemetry.close)
+    opened = {
+        name: open_sources(one, core.session, identities, core.stack)
+        for name, one in settings.sources().items()
+    }
+    sources = Sources(opened[None], {name: one for name, one in opened.items() if name})
     repositories = Repositories(settings.repositories, core.session, identities.of)
     investigator = Investigator(
         settings.investigation,
-        telemetry,
+        sources,
         core.model(settings.model),
         core.prompts,
         core.records.clock,

@@ -6,14 +6,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from decimal import Decimal
-from typing import Protocol
+from typing import Any, ClassVar, Literal, Protocol
 
 from clients.failures import CallFailed
+from domain.alert import Alert
 from domain.base import Value
 
 Argument = datetime | str | int
 Cell = bool | int | float | str | None
 Row = dict[str, Cell]
+Language = Literal["kql", "promql", "cluster"]
 
 MAX_ROWS = 2000
 
@@ -36,10 +38,24 @@ def literal(value: Argument) -> str:
     return '"' + "".join(escapes.get(character, character) for character in value) + '"'
 
 
+class Request(Protocol):
+    """A query in any language, with its values."""
+
+    language: ClassVar[Language]
+
+    @property
+    def arguments(self) -> Mapping[str, Argument]: ...
+
+    @property
+    def text(self) -> str:
+        """The same for the same query and values, whatever the source holds. Replays look it up."""
+
+
 @dataclass(frozen=True)
 class Kql:
     """A fixed query and the typed values of the names that it uses."""
 
+    language: ClassVar[Language] = "kql"
     body: str
     arguments: Mapping[str, Argument] = field(default_factory=dict)
 
@@ -55,6 +71,8 @@ class Table(Value):
     rows: list[list[Cell]] = []
     partial: str | None = None
     """Why rows may be missing."""
+    sent: str = ""
+    """What the source really ran, where the request's own text does not show that."""
 
     def records(self) -> list[Row]:
         return [dict(zip(self.columns, row, strict=True)) for row in self.rows]
@@ -80,5 +98,19 @@ def table(columns: list[str], rows: list[list[object]], partial: str | None = No
 class Telemetry(Protocol):
     async def query(self, kql: Kql) -> Table:
         """Raises TelemetryError when there is no result at all."""
+
+    async def close(self) -> None: ...
+
+
+class Reader(Protocol):
+    async def query(self, request: Any, /) -> Table:
+        """Takes a request in its own language. Raises TelemetryError when there is no result at all."""
+
+
+class Source(Protocol):
+    """A workspace, a Prometheus or a cluster."""
+
+    def about(self, alert: Alert) -> Reader:
+        """Narrows it to the alert's resource or namespace, for one pass or one question. It does no I/O."""
 
     async def close(self) -> None: ...

@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 
-from clients.telemetry.base import Kql, Table, TelemetryError
+from clients.telemetry.base import Request, Table, TelemetryError
+from domain.alert import Alert
 
 NOT_RECORDED = "it was not recorded with this case"
 
@@ -12,7 +13,10 @@ class RecordedTelemetry:
         """`results` is keyed by a query's whole text: with another argument or body it is another query."""
         self._results = results
 
-    async def query(self, kql: Kql) -> Table:
+    def about(self, alert: Alert) -> "RecordedTelemetry":
+        return self
+
+    async def query(self, kql: Request) -> Table:
         if kql.text not in self._results:
             raise TelemetryError(NOT_RECORDED)
         return self._results[kql.text].model_copy(deep=True)

@@ -40,3 +40,10 @@ AZURE_MONITOR = Source(
 ALERTMANAGER = _like_alertmanager("alertmanager")
 GRAFANA = _like_alertmanager("grafana")
 SOURCES = {source.name: source for source in (AZURE_MONITOR, ALERTMANAGER, GRAFANA)}
+
+
+def sender_of(payload: object) -> Source:
+    """Tells a saved payload's sender by its shape."""
+    if not isinstance(payload, dict) or "alerts" not in payload:
+        return AZURE_MONITOR
+    return GRAFANA if "orgId" in payload else ALERTMANAGER

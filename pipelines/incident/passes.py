@@ -30,13 +30,19 @@ STAGES: tuple[Stage, ...] = get_args(Stage)
 def start_pass(
     change: Change[Incident], by: Person | None = None, service: str | None = None, hint: str | None = None
 ) -> None:
-    """Investigates the alert that leads the card. The last pass stays in its side row, for the review."""
+    """Investigates the alert that leads the card. The last pass stays in its side row, for the review.
+
+    A later pass over an incident that is still open reads up to now.
+    """
     incident = change.record
     last = incident.investigation
     change.detach()
     incident.earlier_tokens, incident.pass_tokens = incident.tokens, 0
     number = last.number + 1 if last else 1
-    incident.investigation = Investigation(number=number, started_at=change.now, service=service, hint=hint)
+    until = change.now if last and not incident.resolved_at else None
+    incident.investigation = Investigation(
+        number=number, started_at=change.now, service=service, hint=hint, until=until
+    )
     change.event("investigating", f"Investigation {number} started." + (f" Hint: {hint}" if hint else ""), by)
     change.enqueue(INVESTIGATE, Pass(number=number), priority=incident.priority)
     _aim(change, number)

@@ -17,6 +17,7 @@ from tests.support.investigation import NOW, investigate, investigator, shop
 from tests.support.tools import ROOT, npm_package, program
 
 CATALOG = Catalog()
+IN_KQL = [query for query in CATALOG if query.kql]
 WINDOW = Window(baseline_start=NOW - timedelta(hours=1), start=NOW - timedelta(minutes=10), end=NOW)
 OWN_QUERY = """
 id = "busy"
@@ -29,7 +30,7 @@ rule = {claim = "{Service} is busy", action = "ScaleOut", weight = 99, size = "N
 
 def test_every_query_binds_under_microsofts_parser_and_has_the_columns_that_its_test_reads():
     npm_package("@kusto/language-service-next")
-    queries = {query.id: query.bind({}, WINDOW, (), 'a"b\\').text for query in CATALOG}
+    queries = {query.id: query.bind({}, WINDOW, (), 'a"b\\').text for query in IN_KQL}
     output = subprocess.run(
         [program("node"), ROOT / "tests/tools/bind_kql.js"],
         input=json.dumps({"tables": TABLES, "queries": queries | {"bad": "AppRequests | project Nope"}}),
@@ -40,7 +41,7 @@ def test_every_query_binds_under_microsofts_parser_and_has_the_columns_that_its_
     bound = json.loads(output.stdout)
     assert bound.pop("bad")["faults"]
     assert {name: result["faults"] for name, result in bound.items() if result["faults"]} == {}
-    for query in CATALOG:
+    for query in IN_KQL:
         templates = query.test.figures + (f"{query.rule.claim}{{{query.rule.size}}}" if query.rule else "")
         used = re.findall(r"\{(\w+)\}", templates)
         used += re.findall(r"[A-Z]\w*", " ".join(query.test.confirm + query.test.enough))
@@ -49,7 +50,7 @@ def test_every_query_binds_under_microsofts_parser_and_has_the_columns_that_its_
 
 async def test_every_query_runs_on_absent_tables_and_is_inconclusive(tmp_path):
     source = FolderTelemetry(tmp_path)
-    for query in CATALOG:
+    for query in IN_KQL:
         assert query.test.verdict(await source.query(query.bind({}, WINDOW, ())))[0] == "inconclusive"
 
 

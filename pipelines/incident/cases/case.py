@@ -1,5 +1,6 @@
 """A recorded case: one pass over an incident, with all that is needed to analyse it again."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
@@ -10,7 +11,14 @@ from clients.telemetry.recorded import RecordedTelemetry
 from domain.alert import Alert
 from domain.base import Value
 from domain.investigation import Investigation
-from pipelines.incident.investigation import Evidence, InvestigationSettings, Investigator, MemoryJournal
+from pipelines.incident.investigation import (
+    Catalog,
+    Evidence,
+    InvestigationSettings,
+    Investigator,
+    MemoryJournal,
+)
+from pipelines.incident.investigation.sources import Sources
 
 CASE_FILE, TRUTH_FILE = "case.json", "truth.json"
 
@@ -56,5 +64,18 @@ async def replay(
         result = await journal.put(tables[run.kql].model_dump_json()) if run.kql in tables else None
         state.queries.append(run.model_copy(update={"result": result}))
     then = recorded.finished_at or recorded.started_at
-    investigator = Investigator(settings, RecordedTelemetry(tables), model, prompts, lambda: then)
+    sources = Sources(dict.fromkeys(case.evidence.languages, RecordedTelemetry(tables)))
+    investigator = Investigator(settings, sources, model, prompts, lambda: then)
+    _carry_over(case, investigator.catalog, tables)
     return await investigator.run(case.alert, state, journal)
+
+
+def _carry_over(case: Case, catalog: Catalog, tables: dict[str, Table]) -> None:
+    """A check's result also answers today's text of the same built-in query, which a release may reword."""
+    for check in (one.check for one in case.investigation.hypotheses if one.check):
+        if check.kql in tables and check.query in catalog and check.query not in catalog.own:
+            with suppress(ValueError):
+                today = catalog.get(check.query).bind(
+                    check.parameters, case.evidence.window, case.evidence.services
+                )
+                tables.setdefault(today.text, tables[check.kql])

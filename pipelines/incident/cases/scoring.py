@@ -18,6 +18,11 @@ class Answers(BaseModel):
     """The services that each case's standing hypotheses blame, likeliest first."""
     verified: list[str] | None = None
     """The cases whose first answer was verified."""
+    all_verified: dict[str, list[str]] = {}
+    """The services of every verified hypothesis, for each case that has one."""
+
+    def verified_services(self, case: str) -> list[str]:
+        return self.all_verified.get(case, [])
 
     @classmethod
     def of(cls, found: Mapping[str, Sequence[Hypothesis]]) -> Self:
@@ -29,6 +34,11 @@ class Answers(BaseModel):
         return cls(
             cases={case: list(dict.fromkeys(h.service for h in left)) for case, left in standing.items()},
             verified=[case for case, left in standing.items() if left and left[0].verdict == "verified"],
+            all_verified={
+                case: services
+                for case, left in standing.items()
+                if (services := [h.service for h in left if h.verdict == "verified"])
+            },
         )
 
     def place(self, case: str, truth: Truth) -> int:
@@ -47,13 +57,20 @@ def score(answers: Answers, truths: Mapping[str, Truth]) -> dict[str, Any]:
     wrong = {case for case in truth if answers.is_wrong(case, truth[case])}
     verified = set(answers.verified or ()) & (right | wrong)
     only_wrong = {case for case, t in truth.items() if t.wrong and t.service is None and not t.conflict}
+    healthy = {case for case, t in truth.items() if t.healthy}
+    misled = {case for case in truth if any(map(truth[case].is_wrong, answers.verified_services(case)))}
     return {
         "top1": len(right),
         "top3": sum(place < len(PLACES) for place in places.values()),
         "total": len(truth),
         "verified_first": len(verified),
         "verified_first_right": len(verified & right),
-        "unlabelled": sum(not (t.service or t.wrong or t.conflict) for t in truth.values()),
+        "verified_wrong": len(verified & wrong),
+        "verified_wrong_anywhere": len(misled),
+        "healthy": len(healthy),
+        "healthy_verified": len(healthy & misled),
+        "healthy_named": len(healthy & wrong),
+        "unlabelled": sum(not (t.service or t.wrong or t.conflict or t.healthy) for t in truth.values()),
         "conflicting": sum(bool(t.conflict) for t in truth.values()),
         "only_wrong_known": len(only_wrong),
         "known_wrong_repeated": len(only_wrong & wrong),

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from domain.label import Label
 from pipelines.incident.investigation.catalog import match_service
@@ -17,6 +17,12 @@ class Truth(BaseModel):
     """Causes that people confirmed or wrote down. They are for the reader, and are not scored."""
     conflict: str | None = None
     """How the labels disagree. Such a case has neither a right answer nor a wrong one."""
+    fault_type: str | None = Field(None, exclude_if=lambda kind: kind is None)
+    """With no service, `none` says that nothing was wrong."""
+
+    @property
+    def healthy(self) -> bool:
+        return self.service is None and self.fault_type == "none"
 
     def is_right(self, service: str) -> bool:
         return not self.conflict and self.service is not None and _same(service, self.service)
@@ -24,7 +30,7 @@ class Truth(BaseModel):
     def is_wrong(self, service: str) -> bool:
         if self.conflict:
             return False
-        if self.service is not None:
+        if self.service is not None or self.healthy:
             return not self.is_right(service)
         return any(_same(service, wrong) for wrong in self.wrong)
 

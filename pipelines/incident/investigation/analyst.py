@@ -81,6 +81,7 @@ class ModelAnalyst:
             f"{query.id}: {query.description}"
             + "".join(f" Takes {name} ({p.type})." for name, p in query.own_parameters.items())
             for query in self._catalog
+            if query.language in evidence.languages
         ]
         content = "\n".join(["# Queries", *queries, "", evidence.text])
         return await self._model.ask(await self._prompts.get(PROMPTS / "hypothesize.md"), content, Proposal)

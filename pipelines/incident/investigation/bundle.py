@@ -119,7 +119,7 @@ def _deployment(deployment: Deployment) -> str:
     ]
     if (more := len(deployment.commits) - len(lines)) or deployment.incomplete:
         lines.append(f"and {more} earlier commits" if more else "and more that was not read")
-    return blame.headline(deployment) + _indented("\n".join(lines))
+    return blame.headline(deployment) + _indented("\n".join([*lines, deployment.change]))
 
 
 def _past(past: PastIncident) -> str:

@@ -3,24 +3,30 @@
 import difflib
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, StringConstraints, model_validator
 
 from clients.files import files_in, read_toml, reading
-from clients.telemetry import Argument, Kql
+from clients.prometheus import PromqlBody
+from clients.telemetry.base import Argument, Kql, Language, Request
 from domain.base import Section, shorten
 from domain.investigation import Action
+from pipelines.incident.cluster import ClusterBody
 from pipelines.incident.investigation.conditions import ResultTest, Template
+from pipelines.incident.investigation.names import bare
 from pipelines.incident.investigation.onset import Measure
-from pipelines.incident.investigation.window import Window
+from pipelines.incident.investigation.window import LONGEST_PERIOD, Window
 
 BUILT_IN = Path(__file__).parent / "queries"
 EARLIEST = datetime(1970, 1, 1, tzinfo=UTC)
-LONGEST_PERIOD = timedelta(days=2)
 LONGEST_NAME = 1000
+BASELINE_END = "baselineEnd"
+
+Gives = Literal["services", "calls", "timeline", "spans", "deployments"]
 
 
 class Parameter(Section):
@@ -81,13 +87,21 @@ class Rule(Section):
     code: Literal["stack", "spans", "calls"] | None = Field(
         None, description="Where to find the methods that are compared with recent diffs."
     )
+    excess: str | None = Field(
+        None, description="The column with the extra failures, or extra milliseconds, over the whole window."
+    )
     external: bool = Field(False, description="Whether the fault lies in something that the service uses.")
 
 
 class Query(Section):
     id: str = Field(pattern=r"^[a-z][a-z0-9-]{0,39}$", description="The name that hypotheses use.")
     description: str = Field(min_length=1, max_length=300, description="What it shows.")
-    kql: str = Field(min_length=1, description="The query. Parameters are plain names in it.")
+    kql: str = Field("", description="The query, if it is in KQL. Parameters are plain names in it.")
+    promql: PromqlBody | None = Field(None, description="The query, if it is for Prometheus.")
+    cluster: ClusterBody | None = Field(None, description="The query, if it is for Kubernetes.")
+    gives: Gives | None = Field(None, description="What else an investigation takes from its rows.")
+    replaces: bool = Field(False, description="Whether it takes the place of the built-in query of this id.")
+    keywords: str = Field("", description="Words by which people ask for it, beyond its description's.")
     own_parameters: dict[Annotated[str, StringConstraints(pattern=r"^[a-z][A-Za-z0-9]*$")], Parameter] = (
         Field({}, alias="parameters", description="Parameters beyond the standard four.")
     )
@@ -96,6 +110,8 @@ class Query(Section):
 
     @model_validator(mode="after")
     def _can_run(self) -> Self:
+        if sum(map(bool, (self.kql.strip(), self.promql, self.cluster))) != 1:
+            raise ValueError("kql: give one of kql, [promql] and [cluster]")
         if taken := STANDARD.keys() & self.own_parameters.keys():
             raise ValueError(f"parameters.{min(taken)}: every query has this parameter already")
         if self.kql.lstrip().startswith("."):
@@ -106,12 +122,16 @@ class Query(Section):
         return self
 
     @property
+    def language(self) -> Language:
+        return "promql" if self.promql else "cluster" if self.cluster else "kql"
+
+    @property
     def parameters(self) -> dict[str, Parameter]:
         return STANDARD | self.own_parameters
 
     def bind(
         self, given: Mapping[str, str], window: Window, services: Collection[str], service: str = ""
-    ) -> Kql:
+    ) -> Request:
         """Checks each given value against its type. An empty `service` stands for every service."""
         values: dict[str, Argument] = {
             "service": service,
@@ -135,20 +155,34 @@ class Query(Section):
             raise ValueError(f"{self.id} needs a value for {', '.join(absent)}")
         times = (values[name] for name in STANDARD)
         first, start, end = (value for value in times if isinstance(value, datetime))
-        if not any(typed.strip().lower() == "baselinestart" for typed in given) and start > EARLIEST:
-            first = values["baselineStart"] = start - (window.start - window.baseline_start)
+        named = {typed.strip().lower() for typed in given}
+        last = window.baseline_end or window.start
+        if start != window.start:
+            if "baselinestart" not in named and start > EARLIEST:
+                first = values["baselineStart"] = start - (last - window.baseline_start)
+            last = start
         if not first < start < end:
             raise ValueError("baselineStart, windowStart and windowEnd must be in that order")
         if end - first > LONGEST_PERIOD:
             raise ValueError(f"baselineStart and windowEnd must be within {LONGEST_PERIOD.days} days")
-        return Kql(self.kql.strip(), values)
+        if not self.kql or BASELINE_END in self.kql:
+            values.setdefault(BASELINE_END, last if first < last else start)
+        return self.with_values(values)
+
+    def with_values(self, values: Mapping[str, Argument]) -> Request:
+        body = self.promql or self.cluster
+        return body.bind(values) if body else Kql(self.kql.strip(), values)
 
 
 def match_service(name: str, services: Collection[str]) -> str | None:
-    """The telemetry's spelling of a name that a person or a sender may have cased differently."""
+    """The telemetry's spelling of a name that a person or a sender may have cased or shortened."""
     if name in services:
         return name
-    return next((service for service in services if service.casefold() == name.strip().casefold()), None)
+    wanted = name.strip().casefold()
+    if same := next((service for service in services if service.casefold() == wanted), None):
+        return same
+    namespaced = [service for service in services if bare(service).casefold() == wanted]
+    return namespaced[0] if len(namespaced) == 1 else None
 
 
 def suggest(typed: str, choices: Collection[str]) -> str:
@@ -157,20 +191,45 @@ def suggest(typed: str, choices: Collection[str]) -> str:
     return f"; choose from {shorten(', '.join(sorted(choices)), 400)}" if choices else ""
 
 
+def _read(folder: Path, *more: Path) -> Iterator[tuple[Path, Query]]:
+    if not folder.is_dir():
+        raise ValueError(f"{folder}: the query folder does not exist")
+    for path in (path for one in (folder, *more) for path in files_in(one, ".toml")):
+        with reading(path):
+            query = Query.model_validate(read_toml(path))
+        yield path, query
+
+
+@cache
+def _built_in() -> Mapping[str, Query]:
+    return {query.id: query for _, query in _read(BUILT_IN, *BUILT_IN.glob("*/"))}
+
+
 class Catalog:
     """Iterates over its queries in order of id."""
 
-    def __init__(self, folders: Iterable[Path] = ()) -> None:
-        self._queries: dict[str, Query] = {}
-        for folder in (BUILT_IN, *folders):
-            if not folder.is_dir():
-                raise ValueError(f"{folder}: the query folder does not exist")
-            for path in files_in(folder, ".toml"):
-                with reading(path):
-                    query = Query.model_validate(read_toml(path))
-                if query.id in self._queries:
-                    raise ValueError(f"{path}: id: another query is already called {query.id}")
+    def __init__(self, folders: Iterable[Path] = (), off: Iterable[str] = ()) -> None:
+        self._queries = dict(_built_in())
+        self.own: set[str] = set()
+        """The ids of the team's own queries."""
+        for folder in folders:
+            for path, query in _read(folder):
+                if query.id in self.own or (query.id in self._queries and not query.replaces):
+                    hint = "" if query.id in self.own else "; add replaces = true to use this one instead"
+                    raise ValueError(f"{path}: id: another query is already called {query.id}{hint}")
+                if query.replaces and query.id not in self._queries:
+                    raise ValueError(f"{path}: replaces: no built-in query is called {query.id}")
+                if query.replaces and query.language == self._queries[query.id].language:
+                    query = query.model_copy(update={"gives": query.gives or self._queries[query.id].gives})
                 self._queries[query.id] = query
+                self.own.add(query.id)
+        for query in {one.id: one for one in map(self.get, off)}.values():
+            del self._queries[query.id]
+            if query.gives:  # its rows are still needed, but it accuses nobody
+                self._queries[query.id] = query.model_copy(update={"rule": None})
+
+    def giving(self, what: Gives, languages: Collection[Language]) -> list[Query]:
+        return [query for query in self if query.gives == what and query.language in languages]
 
     def __iter__(self) -> Iterator[Query]:
         return (self._queries[name] for name in sorted(self._queries))

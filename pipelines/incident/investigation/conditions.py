@@ -65,7 +65,12 @@ def show(value: Cell, limit: int = 70) -> str:
 
 
 def fill(template: str, row: Row) -> str:
-    return re.sub(rf"\{{({_COLUMN})\}}", lambda match: show(row.get(match[1])), template)
+    """A column whose name ends in `Text` holds a sentence, and gets more room than a name."""
+    return re.sub(
+        rf"\{{({_COLUMN})\}}",
+        lambda match: show(row.get(match[1]), 400 if match[1].endswith("Text") else 70),
+        template,
+    )
 
 
 class ResultTest(Section):

@@ -1,21 +1,15 @@
-"""The survey of the telemetry: who calls whom, and what changed against the baseline."""
+"""What an investigation knows: who calls whom, and what changed against the baseline."""
 
-import asyncio
-from collections.abc import Mapping
 from datetime import datetime
 
-from clients.telemetry import Row, Table
-from domain.base import Value, shorten
+from clients.telemetry.base import Language, Row
+from domain.base import Value
 from domain.deployment import Deployment
-from domain.investigation import QueryRun
-from pipelines.incident.investigation.catalog import Catalog, Query, match_service
-from pipelines.incident.investigation.conditions import fill
-from pipelines.incident.investigation.journal import Journal
+from pipelines.incident.investigation.names import Spellings
 from pipelines.incident.investigation.onset import Onset, Timing
-from pipelines.incident.investigation.runner import Runner
 from pipelines.incident.investigation.window import Window
 
-SERVICES, CALLS, TRACES, EXCEPTIONS = "latency", "calls-per-request", "worst-traces", "exceptions"
+SERVICES, TRACES, EXCEPTIONS = "latency", "worst-traces", "exceptions"
 
 
 class Link(Value):
@@ -47,6 +41,12 @@ class Finding(Value):
     """Short of abnormal, but too much to call normal."""
     explained: bool = False
     """Whether it is a symptom of another service's finding."""
+    explained_by: str | None = None
+    """The service, node or namespace whose trouble accounts for this."""
+    shortfall: str | None = None
+    """Why this change, though real, is no more than a lead: a clause, with no stop."""
+    share: float | None = None
+    """How much of the symptom it accounts for by itself, from 0 to 1, if that can be told."""
     external: bool = False
     timing: Timing | None = None
     links: list[Link] = []
@@ -68,7 +68,14 @@ class Evidence(Value):
     window: Window
     service: str | None = None
     """Where the search started, as the telemetry spells it."""
+    asked: str | None = None
+    """The service that the alert or a person named, even if no source knows it."""
+    languages: list[Language] = ["kql"]
+    """Those of the sources that answered."""
+    spellings: Spellings = {}
     services: list[str] = []
+    symptom: Timing | None = None
+    """What the alerting service felt, and since when."""
     calls: dict[str, list[str]] = {}
     findings: list[Finding] = []
     """The abnormal and weak ones in reach, and the starting service's normal ones."""
@@ -97,99 +104,3 @@ class Evidence(Value):
 
     def scope(self) -> set[str]:
         return {self.service} | self.downstream(self.service) if self.service else set(self.services)
-
-
-class Survey:
-    """Runs the queries that every investigation starts with."""
-
-    def __init__(self, catalog: Catalog, runner: Runner, window: Window, journal: Journal) -> None:
-        self._catalog, self._runner, self._window, self._journal = catalog, runner, window, journal
-        self.runs: dict[str, QueryRun] = {}
-        self.tables: dict[str, Table] = {}
-        self.notes: list[str] = []
-
-    async def services(self) -> list[str]:
-        await self._run(self._catalog.get(SERVICES))
-        return _names(self.tables)
-
-    async def gather(self, wanted: str | None) -> Evidence:
-        await self.services()
-        # When the simplest query fails, the source is down: twenty more time-outs would only delay the card.
-        if self.runs[SERVICES].status != "failed":
-            rest = [query for query in self._catalog if query.rule and query.id != SERVICES]
-            await asyncio.gather(*map(self._run, rest))
-        evidence = Evidence(window=self._window, services=_names(self.tables))
-        for row in self.tables.get(CALLS, Table()).records():
-            if row["Callee"] and row["Callee"] != row["Service"]:
-                evidence.calls.setdefault(str(row["Service"]), []).append(str(row["Callee"]))
-        times = [row["Latest"] for row in self.tables[SERVICES].records() if row.get("Latest")]
-        evidence.latest = max((datetime.fromisoformat(str(time)) for time in times), default=None)
-        if evidence.services:
-            evidence.service = match_service(wanted, evidence.services) if wanted else None
-            if not evidence.service:
-                why = (
-                    f"{shorten(wanted, 80)} is not in the telemetry"
-                    if wanted
-                    else "The alert names no service"
-                )
-                self.notes.append(f"{why}, so every service was examined.")
-            await self._run(self._catalog.get(TRACES), evidence.service or "")
-            self._judge(evidence)
-        return evidence
-
-    async def detail(self, query_id: str, parameters: Mapping[str, str]) -> Table:
-        """Runs a query about one service, once however often it is asked for."""
-        key, query = " ".join([query_id, *parameters.values()]), self._catalog.get(query_id)
-        if key not in self.tables:
-            kql = query.bind(parameters, self._window, [parameters["service"]])
-            self.runs[key], self.tables[key] = await self._runner.run(query, kql, self._journal)
-        return self.tables[key]
-
-    async def _run(self, query: Query, service: str = "") -> None:
-        kql = query.bind({}, self._window, (), service)
-        self.runs[query.id], self.tables[query.id] = await self._runner.run(query, kql, self._journal)
-
-    def _judge(self, evidence: Evidence) -> None:
-        scope = evidence.scope()
-        outside: set[str] = set()
-        for query in self._catalog:
-            if not query.rule:
-                continue
-            for row in self.tables[query.id].records():
-                service, abnormal = str(row.get("Service") or ""), query.test.judge(row)
-                if abnormal is None or not service:
-                    continue
-                if service not in scope:
-                    outside |= {service} if abnormal else set()
-                    continue
-                evidence.compared = True
-                if (weak := query.test.leans(row)) or abnormal or service == evidence.service:
-                    claim, figures = fill(query.rule.claim, row), fill(query.test.figures, row)
-                    evidence.findings.append(
-                        Finding(
-                            query=query.id,
-                            service=service,
-                            abnormal=abnormal,
-                            claim=claim,
-                            figures=figures,
-                            row=row,
-                            weak=weak,
-                            external=query.rule.external,
-                        )
-                    )
-        if outside and not any(finding.abnormal for finding in evidence.findings):
-            names = shorten(", ".join(sorted(outside)), 200)
-            self.notes.append(f"Something changed in {names}, which {evidence.service} does not call.")
-
-    def failures(self) -> list[str]:
-        notes = []
-        for status, outcome in (("failed", "failed"), ("partial", "gave only part of the data")):
-            runs = [run for _, run in sorted(self.runs.items()) if run.status == status]
-            if runs:
-                subject = f"The query {runs[0].query}" if len(runs) == 1 else f"{len(runs)} queries"
-                notes.append(f"{subject} {outcome}: {(runs[0].error or '').rstrip('.')}.")
-        return notes
-
-
-def _names(tables: Mapping[str, Table]) -> list[str]:
-    return sorted({str(row["Service"]) for t in tables.values() for row in t.records() if row.get("Service")})

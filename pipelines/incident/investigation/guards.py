@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from clients.telemetry import Kql
+from clients.telemetry.base import Request
 from domain.investigation import Hypothesis
 from pipelines.incident.investigation.catalog import Catalog, match_service
 from pipelines.incident.investigation.evidence import Evidence
@@ -20,7 +20,7 @@ def check_quote(hypothesis: Hypothesis, evidence: Evidence) -> None:
         raise Rejected("its quote is not in the evidence")
 
 
-def bind(hypothesis: Hypothesis, evidence: Evidence, catalog: Catalog) -> Kql:
+def bind(hypothesis: Hypothesis, evidence: Evidence, catalog: Catalog) -> Request:
     """The query that tests it: an allow-listed one, about the service that it blames, in this incident."""
     if hypothesis.query.lower() not in catalog:
         raise Rejected("its query is not on the allow-list")
@@ -28,18 +28,20 @@ def bind(hypothesis: Hypothesis, evidence: Evidence, catalog: Catalog) -> Kql:
         raise Rejected("its service is not in the telemetry")
     window = evidence.window
     try:
-        kql = catalog.get(hypothesis.query).bind(hypothesis.parameters, window, evidence.services, service)
+        request = catalog.get(hypothesis.query).bind(
+            hypothesis.parameters, window, evidence.services, service
+        )
     except ValueError as error:
         raise Rejected(f"it has a bad parameter ({error})") from None
-    if kql.arguments["service"] != service:
+    if request.arguments["service"] != service:
         raise Rejected("its query is about another service than the one it blames")
     for name, parameter in catalog.get(hypothesis.query).own_parameters.items():
         known = {"", *(finding.timing.subject for finding in evidence.findings if finding.timing)}
-        if parameter.type == "name" and kql.arguments[name] not in known:
+        if parameter.type == "name" and request.arguments[name] not in known:
             raise Rejected(f"it has a bad parameter ({name} names nothing that changed)")
-    for name, value in kql.arguments.items():
-        if name == "baselineStart" or not isinstance(value, datetime):
+    for name, value in request.arguments.items():
+        if name.startswith("baseline") or not isinstance(value, datetime):
             continue
         if not window.baseline_start <= value <= window.end:
             raise Rejected(f"it has a bad parameter ({name} lies outside the incident)")
-    return kql
+    return request

@@ -1,43 +1,53 @@
 """Adds what was deployed to the evidence: recent deployments, onsets, and the methods that link them."""
 
 import asyncio
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import structlog
 
 from clients.git import GitError, Repositories
+from clients.telemetry import Row
 from domain.base import shorten
 from domain.deployment import Deployment
 from domain.redaction import redact
 from pipelines.incident.investigation import rules
-from pipelines.incident.investigation.catalog import LONGEST_NAME, Catalog, Rule
+from pipelines.incident.investigation.catalog import Catalog, Rule
 from pipelines.incident.investigation.conditions import show
-from pipelines.incident.investigation.evidence import Evidence, Finding, Survey
+from pipelines.incident.investigation.evidence import Evidence, Finding
 from pipelines.incident.investigation.join import Join
-from pipelines.incident.investigation.onset import TIMELINE, Measure, Timing, period_seconds
+from pipelines.incident.investigation.survey import Survey
+from pipelines.incident.investigation.timing import Timer
 
 VERSIONS = "versions"
 FINDINGS_JOINED = 3
 """For each suspect."""
+SAME = timedelta(minutes=5)
 
 log = structlog.get_logger()
 
 
 class History:
     def __init__(
-        self, repositories: Repositories, catalog: Catalog, survey: Survey, evidence: Evidence
+        self, repositories: Repositories | None, catalog: Catalog, survey: Survey, evidence: Evidence
     ) -> None:
         self._repositories, self._catalog = repositories, catalog
         self._survey, self._evidence = survey, evidence
+        self._timer = Timer(catalog, survey, evidence)
 
     async def gather(self) -> None:
         evidence = self._evidence
         suspects = [finding for finding, _ in rules.suspects(evidence, self._catalog)]
-        names = dict.fromkeys(filter(None, [evidence.service, *(finding.service for finding in suspects)]))
+        names = dict.fromkeys(
+            filter(None, [evidence.service or evidence.asked, *(finding.service for finding in suspects)])
+        )
         found = await asyncio.gather(*map(self._service, names))
-        evidence.deployments = {name: shipped for name, shipped in zip(names, found, strict=True) if shipped}
+        evidence.deployments = {
+            name: shipped
+            for name, recorded in zip(names, found, strict=True)
+            if (shipped := _with_rollouts(recorded, name, self._survey.rows("deployments")))
+        }
         if suspects and evidence.deployments:
-            await self._time(suspects[0])
+            await self._timer.time(suspects[0])
         for name, shipped in evidence.deployments.items():
             if suspects and any(one.version and one.at >= evidence.window.baseline_start for one in shipped):
                 rows = (await self._survey.detail(VERSIONS, {"service": name})).records()
@@ -46,6 +56,8 @@ class History:
 
     async def _service(self, service: str) -> list[Deployment]:
         """Its deployments, fit to store. Whatever fails, what was read so far is kept."""
+        if self._repositories is None:
+            return []
         if not self._repositories.covers(service):
             self._note(f"No repository is set up for {service}, so its deployments were not examined.")
             return []
@@ -56,7 +68,7 @@ class History:
             for finding, rule in self._in_code(service) if shipped else []:
                 finding.links = await join.links(finding, rule)
                 if finding.links:
-                    await self._time(finding)
+                    await self._timer.time(finding)
             if join.cut:
                 self._note(f"The deployments of {service} changed too many files to read them all.")
         except Exception as error:
@@ -81,23 +93,24 @@ class History:
             if rule and rule.code and not (outage and rule.code == "stack")
         ][:FINDINGS_JOINED]
 
-    async def _time(self, finding: Finding) -> None:
-        """A finding with no figure of its own is timed by what the alerting service felt."""
-        rule, evidence = self._catalog.get(finding.query).rule, self._evidence
-        service, subject = evidence.service or finding.service, ""
-        felt = {f.query for f in evidence.findings if f.abnormal and f.service == service}
-        measure: Measure = "failures" if felt & {"failed-requests", "failed-operations"} else "response-time"
-        if rule and rule.measure:
-            service, measure = finding.service, rule.measure
-            subject = str(finding.row.get(rule.subject or "") or "")[:LONGEST_NAME]
-        timing = Timing(
-            service=service, subject=subject, measure=measure, seconds=period_seconds(evidence.window)
-        )
-        finding.timing = timing.read(await self._survey.detail(TIMELINE, timing.parameters))
-
     def _note(self, note: str) -> None:
         if (note := note.rstrip(".") + ".") not in self._survey.notes:
             self._survey.notes.append(note)
+
+
+def _with_rollouts(recorded: list[Deployment], service: str, rows: list[Row]) -> list[Deployment]:
+    """Newest first. A rollout close to a recorded deployment is that deployment, and gives it its change."""
+    shipped = list(recorded)
+    for row in (row for row in rows if row["Service"] == service):
+        at, change = datetime.fromisoformat(str(row["At"])), str(row.get("ChangeText") or "")
+        if same := next((one for one in recorded if abs(one.at - at) < SAME and not one.change), None):
+            same.change = change
+        else:
+            version = str(row.get("Version") or row["Id"])
+            shipped.append(
+                Deployment(service=service, id=str(row["Id"]), sha="", at=at, version=version, change=change)
+            )
+    return sorted(shipped, key=lambda one: one.at, reverse=True)
 
 
 def _cleaned(deployment: Deployment, service: str) -> Deployment:

@@ -6,19 +6,23 @@ from clients.git import Repositories
 from clients.model import Model, ModelFailure
 from clients.prompts import Prompts
 from clients.telemetry import Telemetry
+from clients.telemetry.source import KqlSource
 from domain.alert import Alert
 from domain.clock import Clock
 from domain.investigation import RULES, Investigation, QueryRun, Stage
-from pipelines.incident.investigation import bundle, proposals, rules
+from pipelines.incident.investigation import bundle, excess, judgement, proposals, rules
 from pipelines.incident.investigation.analyst import ModelAnalyst
 from pipelines.incident.investigation.catalog import Catalog, match_service
-from pipelines.incident.investigation.evidence import SERVICES, Evidence, Survey
+from pipelines.incident.investigation.evidence import Evidence
 from pipelines.incident.investigation.history import History
+from pipelines.incident.investigation.inquiry import Inquiry
 from pipelines.incident.investigation.journal import Journal, shelve
 from pipelines.incident.investigation.runner import Runner
 from pipelines.incident.investigation.settings import InvestigationSettings
+from pipelines.incident.investigation.sources import Readers, Sources
+from pipelines.incident.investigation.survey import Survey
 from pipelines.incident.investigation.verifier import Verifier
-from pipelines.incident.investigation.window import window_of
+from pipelines.incident.investigation.window import window_of, window_until
 
 ON_RULES = "The rules were used instead."
 NO_CAUSE = "No cause is verified. These are weak leads."
@@ -30,17 +34,20 @@ class Investigator:
     def __init__(
         self,
         settings: InvestigationSettings,
-        telemetry: Telemetry | None,
+        telemetry: Telemetry | Sources | None,
         model: Model | None,
         prompts: Prompts,
         clock: Clock,
         repositories: Repositories | None = None,
     ) -> None:
-        self.catalog = Catalog(settings.query_folders)
+        self.catalog = Catalog(settings.query_folders, settings.queries_off)
         self._settings = settings
-        self._runner = Runner(telemetry, settings.namespaces)
+        self._sources = (
+            telemetry
+            if isinstance(telemetry, Sources)
+            else Sources({"kql": KqlSource(telemetry)} if telemetry else {})
+        )
         self._analyst = ModelAnalyst(model, prompts, self.catalog) if model else None
-        self._verifier = Verifier(self.catalog, self._runner, self._analyst)
         self._clock = clock
         self._repositories = repositories
 
@@ -52,10 +59,11 @@ class Investigator:
             state.stage = stage
             await journal.save(state.model_copy(deep=True))
 
+        readers = self._sources.about(alert)
         if state.stage == "queued":
             await advance("evidence")
         if state.stage == "evidence":
-            await self._gather(alert, state, journal)
+            await self._gather(alert, readers, state, journal)
             await advance("analysis")
         if state.finished or state.bundle is None:
             return state
@@ -63,9 +71,10 @@ class Investigator:
         if state.stage == "analysis":
             await self._analyse(evidence, state)
             await advance("verification")
+        verifier = self._verifier(readers, evidence)
         for hypothesis in state.hypotheses:
             if hypothesis.verdict == "pending":
-                await self._verifier.verify(hypothesis, evidence, state, journal)
+                await verifier.verify(hypothesis, evidence, state, journal)
                 await advance("verification")
         self._conclude(evidence, state)
         await advance("done")
@@ -78,17 +87,18 @@ class Investigator:
         if state.stage != "done" or state.bundle is None or not state.hypotheses:
             return state
         evidence = Evidence.model_validate_json(await journal.get(state.bundle))
+        verifier = self._verifier(self._sources.about(alert), evidence)
         for place, earlier in enumerate(state.hypotheses):
             if earlier.withdrawn or earlier.verdict == "rejected":
                 continue
             again = earlier.model_copy(deep=True)
-            await self._verifier.verify(again, evidence, state, journal)
+            await verifier.verify(again, evidence, state, journal)
             if again.check and again.check.status != "ok":
                 state.notes.append(
                     f"Hypothesis {again.rank} could not be checked again: {again.check.error}."
                 )
                 continue
-            await self._verifier.retime(again, evidence, journal)
+            await verifier.retime(again, evidence, journal)
             state.hypotheses[place] = again
         if any(hypothesis.verdict == "verified" for hypothesis in state.hypotheses):
             state.summary = ""
@@ -99,24 +109,34 @@ class Investigator:
     ) -> QueryRun:
         """Runs one query for a person. Raises ValueError, with a message for them, if it is not allowed."""
         query = self.catalog.get(query_id)
-        window = window_of(alert, self._settings)
-        survey = Survey(self.catalog, self._runner, window, journal)
-        services = await survey.services()
-        if (listing := survey.runs[SERVICES]).status == "failed":
-            return listing.model_copy(update={"query": query.id, "description": query.description, "kql": ""})
-        service = match_service(alert.service or "", services) or ""
-        run, _ = await self._runner.run(query, query.bind(parameters, window, services, service), journal)
-        return run
+        return (await (await self.inquiry(alert, journal)).run(query, parameters))[0]
 
-    async def _gather(self, alert: Alert, state: Investigation, journal: Journal) -> None:
-        survey = Survey(self.catalog, self._runner, window_of(alert, self._settings), journal)
+    async def inquiry(self, alert: Alert, journal: Journal) -> Inquiry:
+        """Opens the sources for a person's queries about the last few minutes."""
+        window = window_until(self._clock(), alert, self._settings)
+        runner = Runner(self._sources.about(alert), self._settings.namespaces)
+        survey = Survey(self.catalog, runner, window, journal)
+        services = await survey.services()
+        service = match_service(alert.service or "", services) or ""
+        return Inquiry(self.catalog, survey, runner, window, services, service, journal)
+
+    def _verifier(self, readers: Readers, evidence: Evidence) -> Verifier:
+        runner = Runner(readers, self._settings.namespaces, evidence.spellings)
+        return Verifier(self.catalog, runner, self._analyst)
+
+    async def _gather(self, alert: Alert, readers: Readers, state: Investigation, journal: Journal) -> None:
+        window = (
+            window_until(state.until, alert, self._settings)
+            if state.until
+            else window_of(alert, self._settings, self._clock())
+        )
+        state.period = window.start, window.end
+        survey = Survey(self.catalog, Runner(readers, self._settings.namespaces), window, journal)
         evidence = await survey.gather(state.service or alert.service)
-        ranked = []
-        for finding, _, explained in rules.rank(evidence, self.catalog):
-            finding.explained = explained
-            ranked.append(finding)
-        if self._repositories:
-            await History(self._repositories, self.catalog, survey, evidence).gather()
+        excess.apportion(evidence, self.catalog, survey)
+        await judgement.weigh(evidence, self.catalog, survey)
+        ranked = [finding for finding, _, _ in rules.rank(evidence, self.catalog)]
+        await History(self._repositories, self.catalog, survey, evidence).gather()
         items = list(bundle.items(alert, state, evidence, ranked, survey.tables))
         evidence.text, evidence.dropped = bundle.pack(items, self._settings.bundle_tokens)
         state.shelf = await shelve([run for _, run in sorted(survey.runs.items())], journal)

@@ -13,7 +13,8 @@ from pipelines.incident.code import ChangedMethod, Frame, changed_methods, frame
 from pipelines.incident.investigation import stacks
 from pipelines.incident.investigation.catalog import Catalog, Rule
 from pipelines.incident.investigation.conditions import show
-from pipelines.incident.investigation.evidence import Finding, Link, Survey
+from pipelines.incident.investigation.evidence import Finding, Link
+from pipelines.incident.investigation.survey import Survey
 
 SLOW_SPANS, CALLING_SPANS = "slow-spans", "calling-spans"
 MOST_FILES = 40

@@ -37,6 +37,7 @@ class Onset(Value):
 class Timing(Value):
     """Which timeline shows a finding, and what it showed."""
 
+    query: str = TIMELINE
     service: str
     subject: str = ""
     measure: Measure

@@ -6,7 +6,6 @@ from domain.investigation import Action, Hypothesis
 from pipelines.incident.investigation import blame
 from pipelines.incident.investigation.catalog import Catalog, Query, Rule
 from pipelines.incident.investigation.evidence import Evidence, Finding
-from pipelines.incident.investigation.onset import TIMELINE
 
 MAX_HYPOTHESES = 3
 MOST_CONFIDENT = 0.95
@@ -26,6 +25,8 @@ def _strength(finding: Finding, catalog: Catalog) -> float:
     """The rule's weight, and up to about ten more for the size of the change."""
     rule = _rule(finding, catalog)
     size = finding.row.get(rule.size)
+    if finding.share is not None:
+        return rule.weight + 10 * finding.share
     return rule.weight + (math.log1p(size) if isinstance(size, int | float) and size > 0 else 0)
 
 
@@ -51,7 +52,9 @@ def rank(evidence: Evidence, catalog: Catalog) -> list[tuple[Finding, float, boo
 
     ranked = []
     for finding, own in found:
-        explained = any(explains(cause, strength, finding, own) for cause, strength in found)
+        explained = bool(finding.explained_by) or any(
+            explains(cause, strength, finding, own) for cause, strength in found
+        )
         ranked.append((finding, own * EXPLAINED if explained else own, explained))
     return sorted(ranked, key=lambda entry: (-entry[1], entry[0].service, entry[0].line))
 
@@ -116,7 +119,7 @@ def bystanders(evidence: Evidence, catalog: Catalog) -> list[Hypothesis]:
             cause=f"The deployment of {one.service} {blame.name_of(one)} at {blame.when(one.at)} caused it.",
             confidence=0,
             evidence=blame.headline(one),
-            query=TIMELINE,
+            query=finding.timing.query,
             parameters=finding.timing.parameters,
             action="AskHuman",
             deployment=one.id,

@@ -12,6 +12,7 @@ class InvestigationSettings(Section):
         [], description="Prefixes of your own code. Stacks keep these frames; if empty, all but frameworks'."
     )
     query_folders: list[Path] = Field([], description="Folders with your own query files.")
+    queries_off: list[str] = Field([], description="The ids of queries to switch off.")
     window_minutes: int = Field(
         10, ge=1, le=720, description="How far back to look when the alert names no period."
     )

@@ -3,12 +3,11 @@
 from clients.model import ModelFailure
 from clients.telemetry import Table
 from domain.investigation import RULES, Hypothesis, Investigation
-from pipelines.incident.investigation import blame, guards, rules
+from pipelines.incident.investigation import blame, guards, judgement, rules
 from pipelines.incident.investigation.analyst import ModelAnalyst, prose
 from pipelines.incident.investigation.catalog import Catalog
 from pipelines.incident.investigation.evidence import Evidence
 from pipelines.incident.investigation.journal import Journal
-from pipelines.incident.investigation.onset import TIMELINE
 from pipelines.incident.investigation.runner import Runner
 
 
@@ -22,17 +21,17 @@ class Verifier:
         query_id, reviewed = hypothesis.query, hypothesis.verdict == "verified"
         try:
             if hypothesis.deployment:
-                kql = self._catalog.get(query_id).bind(
+                request = self._catalog.get(query_id).bind(
                     hypothesis.parameters, evidence.window, evidence.services
                 )
             else:
-                kql = guards.bind(hypothesis, evidence, self._catalog)
+                request = guards.bind(hypothesis, evidence, self._catalog)
         except guards.Rejected as rejected:
             # The allow-list can change across a restart.
             hypothesis.verdict, hypothesis.reason = "rejected", f"Not checked: {rejected}."
             return
         query = self._catalog.get(query_id)
-        check, table = await self._runner.run(query, kql, journal)
+        check, table = await self._runner.run(query, request, journal)
         hypothesis.check, hypothesis.parameters = check, check.parameters
         if check.status == "failed":
             hypothesis.verdict, hypothesis.reason = "inconclusive", f"The query failed: {check.error}."
@@ -40,6 +39,10 @@ class Verifier:
             self._judge_deployment(hypothesis, table, evidence, state)
         else:
             hypothesis.verdict, hypothesis.reason = query.test.verdict(table)
+            short = judgement.shortfall(query.id, hypothesis.service, evidence)
+            hypothesis.lead = bool(short) and hypothesis.verdict == "verified"
+            if hypothesis.lead:
+                hypothesis.verdict, hypothesis.reason = "inconclusive", f"The change is real, but {short}."
         # The model can only withdraw, so it is asked only when there is something of its own to withdraw.
         if hypothesis.verdict == "verified" and not (
             reviewed or hypothesis.by_rules or state.analyst == RULES
@@ -51,9 +54,9 @@ class Verifier:
         accused = rules.accusations(evidence, self._catalog).get(hypothesis.service)
         if not (hypothesis.blame and accused and (timing := accused.finding.timing)):
             return
-        query = self._catalog.get(TIMELINE)
-        kql = query.bind(timing.parameters, evidence.window, evidence.services)
-        run, table = await self._runner.run(query, kql, journal)
+        query = self._catalog.get(timing.query)
+        request = query.bind(timing.parameters, evidence.window, evidence.services)
+        run, table = await self._runner.run(query, request, journal)
         finding = accused.finding.model_copy(update={"timing": timing.read(table)})
         again = blame.accuse(finding, evidence)
         if run.status == "ok" and not (again and again.blame.commits == hypothesis.blame.commits):
