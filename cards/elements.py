@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from pydantic_core import to_json
 
@@ -15,6 +15,7 @@ from domain.base import shorten
 from domain.people import Person
 
 Json = dict[str, Any]
+T = TypeVar("T")
 
 
 class When(NamedTuple):
@@ -121,6 +122,16 @@ def buttons(*actions: Json | None) -> Json | None:
     return {"type": "ActionSet", "actions": kept, "spacing": "Small"} if kept else None
 
 
+def beside(text: Json | None, button: Json, **options: Any) -> Json:
+    """A row with one button at its end."""
+    centred = {"type": "Column", "verticalContentAlignment": "Center"}
+    columns = [
+        centred | {"width": "stretch", "items": [text]},
+        centred | {"width": "auto", "items": [buttons(button)]},
+    ]
+    return {"type": "ColumnSet", "columns": columns, **options}
+
+
 def execute(
     title: str, verb: str, record: str, revision: int = 0, *, inputs: bool = False, **choice: Any
 ) -> Json:
@@ -192,7 +203,7 @@ def size_of(content: Json) -> int:
     return len(to_json(content).decode().encode("utf-16-le"))
 
 
-def fitted(draw: Callable[[int], Json], details: Sequence[int]) -> Json:
+def fitted(draw: Callable[[T], Json], details: Sequence[T]) -> Json:
     """The card at the first of these levels of detail that Teams will take."""
     for detail in details[:-1]:
         if size_of(drawn := draw(detail)) <= MAX_BYTES:

@@ -1,12 +1,16 @@
 """An incident's investigation: progress, hypotheses with their verdicts and labels, and queries."""
 
 from collections.abc import Sequence
+from datetime import timedelta
 from functools import lru_cache
+from typing import NamedTuple
 
+from cards.chart import chart_section, deployment_lines, period_words
 from cards.elements import (
     Json,
     When,
     aside,
+    beside,
     bold,
     box,
     buttons,
@@ -21,6 +25,7 @@ from cards.elements import (
 from cards.query import query_section
 from cards.revert import blame_lines, revert_button, revert_status
 from domain.base import shorten
+from domain.deployment import Shipped
 from domain.incident import Incident
 from domain.investigation import RULES, Hypothesis, Investigation, PastIncident, QueryRun, unpack_queries
 from domain.label import Label
@@ -48,8 +53,30 @@ ACTIONS = {
 }
 
 
-def investigation_section(incident: Incident, detail: int) -> list[Json | None]:
-    """`detail` runs from 3, which is everything, to 0, which fits whatever the incident holds."""
+class Room(NamedTuple):
+    """How much of each part a card shows: from 3, which is everything, to 0, which always fits."""
+
+    first: int
+    """The evidence of the first hypothesis."""
+    rest: int
+    queries: int
+    """The background queries."""
+
+    @property
+    def left_out(self) -> str:
+        parts = {
+            "the background queries' results": self.queries < 2,
+            "some of the other hypotheses' evidence": self.rest < 2,
+            "some of the first hypothesis's evidence": self.first < 2,
+        }
+        return ", ".join(words for words, cut in parts.items() if cut)
+
+
+ROOMS = (Room(3, 3, 2), Room(3, 3, 0), Room(3, 1, 0), Room(3, 0, 0), Room(1, 0, 0), Room(0, 0, 0))
+"""What is tried, in order. The evidence of the first hypothesis goes last."""
+
+
+def investigation_section(incident: Incident, room: Room) -> list[Json | None]:
     investigation = incident.investigation
     if investigation is None:
         return []
@@ -57,13 +84,29 @@ def investigation_section(incident: Incident, detail: int) -> list[Json | None]:
     return [
         line(run(progress, color="Accent"), spacing="Medium") if progress else None,
         line(bold(shorten(investigation.summary, 600)), spacing="Medium"),
-        *(_hypothesis(incident, investigation, one, detail) for one in investigation.hypotheses),
+        *(
+            _hypothesis(incident, investigation, one, room.rest if place else room.first)
+            for place, one in enumerate(investigation.hypotheses)
+        ),
+        chart_section(investigation.chart if room.first else None),
         box(
+            *deployment_lines(_unexplained(investigation)[: room.rest + 1]),
             *(line(bold("Note: "), shorten(note, 300), size="Small") for note in investigation.notes[:6]),
             aside(When("Data was still arriving, so this is checked again at", investigation.recheck_at)),
-            *(_precedent(past) for past in investigation.similar if detail),
+            *(_precedent(past) for past in investigation.similar if room.rest),
             aside(_analyst(investigation)) if investigation.finished or investigation.hypotheses else None,
         ),
+    ]
+
+
+def _unexplained(investigation: Investigation) -> list[Shipped]:
+    """The deployments of the day before, apart from those that a hypothesis already speaks of."""
+    told = {one.service for one in investigation.hypotheses if one.blame or one.deployment}
+    end = investigation.period[1] if investigation.period else investigation.started_at
+    return [
+        one
+        for one in investigation.deployments
+        if one.service not in told and end - one.at < timedelta(days=1)
     ]
 
 
@@ -77,13 +120,15 @@ def _precedent(past: PastIncident) -> Json | None:
 
 def _analyst(investigation: Investigation) -> str:
     name = "rules (no model)" if investigation.analyst == RULES else f"model {investigation.analyst}"
-    return f"Analyst: {name}" + (f" · pass {investigation.number}" if investigation.number > 1 else "")
+    number = f" · pass {investigation.number}" if investigation.number > 1 else ""
+    read = f" · read {period_words(*investigation.period)}" if investigation.period else ""
+    return f"Analyst: {name}{number}{read}"
 
 
 def _hypothesis(
     incident: Incident, investigation: Investigation, hypothesis: Hypothesis, detail: int
 ) -> Json | None:
-    verdict, colour = VERDICTS[hypothesis.verdict]
+    verdict, colour = ("Lead", "Warning") if hypothesis.lead else VERDICTS[hypothesis.verdict]
     labels = incident.labels_on(hypothesis)
     marked_wrong = incident.is_marked_wrong(hypothesis)
     standing = hypothesis.verdict not in ("refuted", "rejected") and not marked_wrong
@@ -92,8 +137,8 @@ def _hypothesis(
     right = execute(
         "This was it", "hypothesis-right", incident.id, investigation.number, hypothesis=hypothesis.rank
     )
-    return box(
-        line(bold(f"{hypothesis.rank}. {shorten(hypothesis.service, 120)} · "), bold(verdict, color=colour)),
+    title = [*bold(f"{hypothesis.rank}. {shorten(hypothesis.service, 120)} · "), *bold(verdict, color=colour)]
+    body = [
         line(shorten(hypothesis.cause, 500), spacing="None", isSubtle=not standing),
         aside(bold("Check: "), shorten(hypothesis.reason, 400)) if hypothesis.reason else None,
         aside(bold("Next: "), ACTIONS[hypothesis.action], spacing="None")
@@ -117,9 +162,12 @@ def _hypothesis(
             if hypothesis.check
             else None,
         ),
-        separator=True,
-        spacing="Medium",
-    )
+    ]
+    if hypothesis.verdict not in ("refuted", "rejected") or labels:
+        return box(line(title), *body, separator=True, spacing="Medium")
+    whole = f"hypothesis-{hypothesis.rank}"
+    brief = line(title, run(f" {shorten(hypothesis.cause, 70)}", isSubtle=True), size="Small")
+    return box(beside(brief, unfold("Why", whole)), folded(whole, *body), separator=True)
 
 
 def _label(label: Label, number: int) -> Json | None:
@@ -157,8 +205,6 @@ def evidence_queries(incident: Incident, detail: int) -> Sequence[Json | None]:
     found = incident.investigation
     if not (found and (found.shelf or found.queries)):
         return []
-    if detail == 0:
-        return [aside(f"The queries do not fit this card. GET /v1/incidents/{incident.id} has them.")]
     return _finished_queries(found.shelf.brief, detail) if found.shelf else _queries(found.queries, detail)
 
 
@@ -169,4 +215,7 @@ def _finished_queries(brief: str, detail: int) -> Sequence[Json | None]:
 
 
 def _queries(queries: list[QueryRun], detail: int) -> Sequence[Json | None]:
-    return [query_section(query, rows=detail - 1, with_text=False) for query in queries]
+    if detail:
+        return [query_section(query, rows=detail - 1, with_text=False) for query in queries]
+    names = dict.fromkeys(one.query + ("" if one.status == "ok" else f" ({one.status})") for one in queries)
+    return [aside(shorten(", ".join(names), 600))]

@@ -1,6 +1,6 @@
 """An approver's inbox. It has no Approve button, because a row does not show the action whole."""
 
-from cards.elements import Json, When, aside, bold, buttons, card, execute, heading, line
+from cards.elements import Json, When, aside, beside, bold, box, buttons, card, execute, heading, line
 from cards.links import open_button
 from domain.approval import Approval
 from domain.base import shorten
@@ -46,13 +46,8 @@ def _title(inbox: Inbox) -> str:
 def _row(approval: Approval) -> Json:
     votes = f"{len(approval.decisions)} of {approval.quorum} from {' or '.join(approval.roles)}"
     about = " · ".join(filter(None, [approval.workflow, votes]))
-    text = [
+    text = box(
         line(bold(approval.id), f"  {shorten(redact_secrets(approval.title), 120)}", spacing="None"),
         aside(shorten(about, 120), When("Deadline", approval.deadline), spacing="None"),
-    ]
-    button = buttons(open_button("Open", approval.id))
-    columns = [
-        {"type": "Column", "width": "stretch", "items": text},
-        {"type": "Column", "width": "auto", "items": [button], "verticalContentAlignment": "Center"},
-    ]
-    return {"type": "ColumnSet", "columns": columns, "separator": True}
+    )
+    return beside(text, open_button("Open", approval.id), separator=True)

@@ -22,7 +22,7 @@ from cards.elements import (
     unfold,
 )
 from cards.firing import firing_section
-from cards.hypotheses import evidence_queries, investigation_section, wrong_button
+from cards.hypotheses import ROOMS, Room, evidence_queries, investigation_section, wrong_button
 from domain.base import shorten
 from domain.incident import Incident
 from domain.text import counted, duration
@@ -31,11 +31,16 @@ STYLES = ("attention", "attention", "warning", "emphasis", "emphasis")
 
 
 def incident_card(incident: Incident) -> Json:
-    return fitted(lambda detail: _draw(incident, detail), (3, 2, 1, 0))
+    return fitted(lambda room: _draw(incident, room), ROOMS)
 
 
-def _draw(incident: Incident, detail: int) -> Json:
-    alert, queries = incident.alert, evidence_queries(incident, detail)
+def _draw(incident: Incident, room: Room) -> Json:
+    alert, detail, queries = incident.alert, room.rest, evidence_queries(incident, room.queries)
+    left_out = (
+        queries
+        and room.left_out
+        and aside(f"Left out to fit: {room.left_out}. GET /v1/incidents/{incident.id} has it all.")
+    )
     called = (
         incident.commanders[: 5 * detail + 5] if any(one.status == "called" for one in incident.live) else []
     )
@@ -46,7 +51,8 @@ def _draw(incident: Incident, detail: int) -> Json:
             incident_banner(incident),
             line(shorten(alert.description, 300)) if alert and described else None,
             *incident_facts(incident, rules=2 * detail + 2),
-            *investigation_section(incident, detail),
+            *investigation_section(incident, room),
+            left_out if left_out and room.rest < 2 else None,
             mentions(called, "Commanders: "),
             buttons(
                 execute("Acknowledge", "acknowledge", incident.id) if incident.state == "open" else None,
@@ -68,6 +74,7 @@ def _draw(incident: Incident, detail: int) -> Json:
                 *(_alert_facts(incident) if detail and described else []),
                 heading("Queries behind the evidence") if queries else None,
                 *queries,
+                left_out if left_out and room.rest >= 2 else None,
             ),
         ],
         called,

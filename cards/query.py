@@ -1,7 +1,9 @@
 """A query with its parameters and result."""
 
 from collections.abc import Mapping
+from datetime import datetime
 
+from cards.chart import period_words
 from cards.elements import Json, aside, bold, box, card, code, fitted, line, run
 from domain.base import shorten
 from domain.investigation import QueryRun
@@ -31,15 +33,26 @@ def query_section(query: QueryRun, rows: int, with_text: bool) -> Json | None:
         run("".join(f"\n{shorten(text, 500)}" for text in pairs), fontType="Monospace"),
         size="Small",
     )
-    text = box(code(shorten(query.kql, 2500)), style="emphasis", spacing="Small") if with_text else None
+    text = (
+        box(code(shorten(query.sent or query.kql, 2500)), style="emphasis", spacing="Small")
+        if with_text
+        else None
+    )
     return box(told, text, separator=True)
 
 
 def query_card(query: QueryRun) -> Json:
     return fitted(
-        lambda rows: card([line(bold(f"Result of {query.query}")), query_section(query, rows, False)]),
+        lambda rows: card(
+            [line(bold(f"Result of {query.query}")), _read(query), query_section(query, rows, False)]
+        ),
         (20, 5),
     )
+
+
+def _read(query: QueryRun) -> Json | None:
+    start, end = (datetime.fromisoformat(query.parameters[name]) for name in ("windowStart", "windowEnd"))
+    return aside(f"“Now” is {period_words(start, end)}.")
 
 
 def catalog_card(descriptions: Mapping[str, str]) -> Json:

@@ -1,9 +1,10 @@
 """What was shipped, and when."""
 
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Literal
 
-from domain.base import Value
+from domain.base import Value, shorten
 
 
 class FileChange(Value):
@@ -49,3 +50,25 @@ class Blame(Value):
     method: str | None = None
     diff: str = ""
     """The method's diff, redacted and short enough for a card."""
+
+
+class Shipped(Value):
+    """A deployment as a card lists it."""
+
+    service: str
+    name: str
+    at: datetime
+    what: str = ""
+    url: str | None = None
+
+    @classmethod
+    def of(cls, one: Deployment) -> "Shipped":
+        commits = "; ".join(commit.subject for commit in reversed(one.commits))
+        name = shorten(one.version or one.sha[:7], 40)
+        return cls(
+            service=one.service, name=name, at=one.at, what=shorten(commits or one.change, 200), url=one.url
+        )
+
+
+def latest(deployments: Iterable[Deployment], most: int = 5) -> list[Shipped]:
+    return [Shipped.of(one) for one in sorted(deployments, key=lambda one: one.at, reverse=True)[:most]]

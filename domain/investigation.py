@@ -8,7 +8,8 @@ from typing import Any, Literal, Self
 from pydantic import Field, TypeAdapter
 
 from domain.base import Value
-from domain.deployment import Blame
+from domain.chart import Chart
+from domain.deployment import Blame, Shipped
 from domain.model_call import ModelCall
 
 Stage = Literal["queued", "evidence", "analysis", "verification", "done", "failed"]
@@ -122,6 +123,9 @@ class Investigation(Value):
     notes: list[str] = []
     """What the reader must know: a source that failed, a model that was not used."""
     hypotheses: list[Hypothesis] = []
+    chart: Chart | None = None
+    deployments: list[Shipped] = []
+    """The latest of the alerting service and the suspects, newest first."""
     queries: list[QueryRun] = []
     """The queries that gathered the evidence, unless they are on `shelf`. A hypothesis holds its own."""
     shelf: Shelf | None = None
@@ -149,6 +153,8 @@ class Investigation(Value):
         ]
         left_out: dict[str, Any] = {
             "notes": [],
+            "chart": None,
+            "deployments": [],
             "queries": [],
             "shelf": None,
             "model_calls": [],

@@ -4,7 +4,7 @@ from functools import partial
 
 from bot import calls, publisher
 from bot.wiring.delivery import Delivery
-from handlers.commands import query
+from handlers.commands import ask, query
 from handlers.services import Services
 from handlers.teams.outbox import ANSWER
 from pipelines import notices
@@ -49,6 +49,7 @@ def job_handlers(
         JobHandler(LOOK_UP_NAMES, delivery.names.look_up),
         JobHandler(notices.NOTICE, partial(notices.create_notice, records)),
         JobHandler(query.QUERY, partial(query.run_query, pawl), partial(query.report_failure, pawl)),
+        JobHandler(ask.QUESTION, partial(ask.answer_question, pawl), partial(ask.report_failure, pawl)),
         # Alerts
         JobHandler(heartbeats.CHECK, reception.heartbeats.check),
         JobHandler(heartbeats.TELL, reception.heartbeats.tell),

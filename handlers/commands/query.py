@@ -1,6 +1,7 @@
 """/query: runs one allow-listed query, as a job, since it may take longer than Teams waits."""
 
 import re
+from datetime import datetime
 
 from cards.elements import Json
 from cards.notice import notice_card
@@ -82,11 +83,17 @@ async def _refusal(
     return Refused(f"That query was not run: {str(error).rstrip('.?')}. /query alone lists the allowed ones.")
 
 
+def subject_of(incident: Incident | None, now: datetime) -> Alert:
+    """What a query is about. With no incident, that is every service in the last few minutes."""
+    if incident and incident.alert:
+        return incident.alert
+    return Alert(key="", source="teams", rule="", title="", severity=4, fired_at=now)
+
+
 async def run_query(pawl: Services, job: Job) -> None:
     asked, records = QUERY.read(job), pawl.records
     incident = await records.get(Incident, asked.incident) if asked.incident else None
-    just_now = Alert(key="", source="teams", rule="", title="", severity=4, fired_at=job.due)
-    alert = incident.alert if incident and incident.alert else just_now
+    alert = subject_of(incident, job.due)
     journal = IncidentJournal(records, incident.id) if incident else MemoryJournal()
     try:
         run = await pawl.incidents.investigator.query(asked.query, asked.parameters, alert, journal)

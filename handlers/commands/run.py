@@ -8,9 +8,11 @@ from cards.elements import Json
 from cards.notice import notice_card, with_remarks
 from domain.base import shorten
 from domain.errors import Refused
+from domain.incident import Incident
 from domain.redaction import hide_secrets
 from domain.text import SECRET_HIDDEN, holds_secret
 from handlers.commands.arguments import named_incident
+from handlers.commands.ask import is_question
 from handlers.commands.command import Command, Request
 from handlers.commands.sentences import reads_as_sentence
 from handlers.commands.table import COMMANDS
@@ -27,9 +29,11 @@ _SLASHES = "/\uff0f"
 async def run_command(pawl: Services, activity: Activity) -> Json | None:
     said = read(activity)
     word, rest = split_word(said.text.lstrip(_SLASHES))
-    command = _command_named(word)
     # Teams' slash menu sends the name alone.
     has_slash = said.text.startswith(tuple(_SLASHES)) or activity.recipient.targeted
+    if not said.text.startswith(tuple(_SLASHES)) and await _asks_in_thread(pawl, activity, said.text):
+        word, rest, has_slash = "ask", said.text, True
+    command = _command_named(word)
     if not has_slash and command.slashless and reads_as_sentence(word, rest, command.slashless):
         return notice_card(
             f"Did you mean to run /{command.name}? That reads as a sentence, so nothing was changed. "
@@ -44,8 +48,19 @@ async def run_command(pawl: Services, activity: Activity) -> Json | None:
     return answer and with_remarks(answer, list(_remarks(request, rest)))
 
 
+async def _asks_in_thread(pawl: Services, activity: Activity, text: str) -> bool:
+    if not is_question(text, _name_in(split_word(text)[0]) in _BY_NAME):
+        return False
+    subject = await pawl.channels.subject_of(activity.conversation)
+    return subject is not None and subject.kind == Incident.kind
+
+
+def _name_in(word: str) -> str:
+    return word.casefold().rstrip(":,.?!") or "help"
+
+
 def _command_named(word: str) -> Command:
-    name = word.casefold().rstrip(":,.?!") or "help"
+    name = _name_in(word)
     if command := _BY_NAME.get(name):
         return command
     # Only suggested, never run: a guess must not resolve an incident or stop a workflow.

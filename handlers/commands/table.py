@@ -4,6 +4,7 @@ from cards.elements import Json
 from cards.help import help_card
 from domain.people import COMMANDER
 from handlers.commands import (
+    ask,
     conduct,
     declare,
     inbox,
@@ -50,6 +51,8 @@ COMMANDS = [
             slashless=sentences.ID_AND_HINT, free_text=True),
     Command("query", "[id] QUERY [name=value]", "Run an allow-listed query, or list them.",
             "/query latency service=checkout", query.query, COMMANDER, slashless=None),
+    Command("ask", "[id] QUESTION", "Answer from the telemetry. In an incident's thread, just ask.",
+            "/ask INC-42 is it still failing?", ask.ask, slashless=None, free_text=True),
     Command("timeline", "[id]", "Show what has happened in an incident.",
             "/timeline INC-42", reports.timeline, in_menu=True, slashless=None),
     Command("resolve", "[id] [cause]", "Resolve an incident, or record its cause.",

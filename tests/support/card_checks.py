@@ -24,9 +24,22 @@ def assert_valid(card):
     assert not faults, "\n".join(faults)
 
 
+def without_charts(node):
+    """The card as a client without Teams' own chart element shows it."""
+    if isinstance(node, list):
+        return [without_charts(one) for one in node]
+    if not isinstance(node, dict):
+        return node
+    if node.get("type") == "Chart.Line":
+        points = [point for series in node["data"] for point in series["values"]]
+        assert all(isinstance(point[axis], int | float) for point in points for axis in "xy")
+        return node["fallback"]
+    return {key: without_charts(value) for key, value in node.items()}
+
+
 def _schema_faults(card):
     # `msteams` is Teams' own extension, which the schema does not know.
-    standard = {key: value for key, value in card.items() if key != "msteams"}
+    standard = {key: value for key, value in without_charts(card).items() if key != "msteams"}
     for error in _validator().iter_errors(standard):
         yield f"{error.json_path}: {error.message[-300:]}"
 
@@ -105,7 +118,7 @@ async def render(cards, screenshots: Path | None = None, width=560) -> dict[str,
                 )
 
         for name, card in cards.items():
-            text = json.dumps(card)
+            text = json.dumps(without_charts(card))
             markdown = await page.evaluate("card => markdownIn(card)", text)
             html = [(each, _markdown(each)) for each in markdown]
             errors = await page.evaluate("([card, html]) => draw(card, html)", [text, html])

@@ -7,6 +7,7 @@ from clients.telemetry import Table
 from domain.investigation import QueryRun
 from pipelines.incident.investigation.catalog import Catalog, Query
 from pipelines.incident.investigation.journal import Journal
+from pipelines.incident.investigation.onset import Timing, period_seconds
 from pipelines.incident.investigation.runner import Runner
 from pipelines.incident.investigation.survey import Survey
 from pipelines.incident.investigation.window import Window
@@ -34,3 +35,20 @@ class Inquiry:
                 ), Table()
         request = query.bind(parameters, self.window, self.services, self.service)
         return await self.runner.run(query, request, self.journal)
+
+    async def run_for(self, query: Query, service: str) -> tuple[QueryRun, Table]:
+        """An empty `service` stands for every service."""
+        return await self.runner.run(query, query.bind({}, self.window, (), service), self.journal)
+
+    async def timeline(self, service: str) -> tuple[QueryRun, Table, Timing] | None:
+        """From the first source that has one of this service. If none has, the last that was tried."""
+        found = None
+        for query in sorted(self.catalog.giving("timeline", self.survey.up), key=lambda one: not one.kql):
+            timing = Timing(
+                query=query.id, service=service, measure="failures", seconds=period_seconds(self.window)
+            )
+            run, table = await self.run(query, timing.parameters)
+            found = run, table, timing
+            if table.rows:
+                break
+        return found

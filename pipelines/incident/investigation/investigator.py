@@ -9,10 +9,12 @@ from clients.telemetry import Telemetry
 from clients.telemetry.source import KqlSource
 from domain.alert import Alert
 from domain.clock import Clock
+from domain.deployment import latest
 from domain.investigation import RULES, Investigation, QueryRun, Stage
 from pipelines.incident.investigation import bundle, excess, judgement, proposals, rules
 from pipelines.incident.investigation.analyst import ModelAnalyst
 from pipelines.incident.investigation.catalog import Catalog, match_service
+from pipelines.incident.investigation.charts import chart_of
 from pipelines.incident.investigation.evidence import Evidence
 from pipelines.incident.investigation.history import History
 from pipelines.incident.investigation.inquiry import Inquiry
@@ -137,6 +139,11 @@ class Investigator:
         await judgement.weigh(evidence, self.catalog, survey)
         ranked = [finding for finding, _, _ in rules.rank(evidence, self.catalog)]
         await History(self._repositories, self.catalog, survey, evidence).gather()
+        state.deployments = latest(one for shipped in evidence.deployments.values() for one in shipped)
+        if symptom := evidence.symptom:
+            state.chart = chart_of(
+                await survey.detail(symptom.query, symptom.parameters), symptom, state.deployments
+            )
         items = list(bundle.items(alert, state, evidence, ranked, survey.tables))
         evidence.text, evidence.dropped = bundle.pack(items, self._settings.bundle_tokens)
         state.shelf = await shelve([run for _, run in sorted(survey.runs.items())], journal)

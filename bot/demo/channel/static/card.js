@@ -4,6 +4,7 @@
 // edits), `key` (names the card or folded card), `inputs` (of this card and those around it),
 // `entities`, `isShown`, `redraw`, `press` and `goTo`.
 import { drawActions, drawSelectable } from "./actions.js";
+import { lineChart } from "./chart.js";
 import { h } from "./dom.js";
 import { choiceSet, textInput } from "./inputs.js";
 import { unescaped, withDates, withMentions } from "./text.js";
@@ -99,6 +100,7 @@ const ELEMENTS = {
       h("dd", {}, prose(value, scope)),
     ])),
   ActionSet: (item, scope) => drawActions(item.actions, scope),
+  "Chart.Line": lineChart,
   "Input.Text": textInput,
   "Input.ChoiceSet": choiceSet,
 };

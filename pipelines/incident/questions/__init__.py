@@ -1,0 +1,1 @@
+"""Answers questions about an incident from allow-listed queries. Asking changes nothing."""

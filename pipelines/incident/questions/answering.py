@@ -1,0 +1,72 @@
+"""Runs the queries that were picked for a question, and words what they show."""
+
+import asyncio
+from datetime import datetime, timedelta
+
+from domain.answer import Answer
+from domain.base import shorten
+from domain.chart import Mark
+from domain.text import counted
+from pipelines.incident.investigation.catalog import Query
+from pipelines.incident.investigation.charts import chart_of, symptom_in
+from pipelines.incident.investigation.conditions import fill
+from pipelines.incident.investigation.evidence import Evidence
+from pipelines.incident.investigation.inquiry import Inquiry
+from pipelines.incident.investigation.trend import trend_of
+
+JUST_NOW = timedelta(minutes=3)
+MOST_SENTENCES = 5
+OPENINGS = {
+    "abnormal": "{} is not back to normal",
+    "normal": "{} looks normal",
+    "unknown": "Pawl cannot tell how {} is",
+}
+
+
+async def still(inquiry: Inquiry, service: str, onset: datetime | None, answer: Answer) -> None:
+    if not service or not (found := await inquiry.timeline(service)):
+        answer.sentences.append("No source has this service's requests, so Pawl cannot tell. Name another.")
+        return
+    run, table, timing = found
+    window, since = inquiry.window, inquiry.window.end - JUST_NOW
+    healthy_until = min(filter(None, [onset, window.baseline_end, window.start]))
+    trend = trend_of(table, healthy_until, since, window.end)
+    figures = f"the query failed: {run.error}" if run.status == "failed" else trend.figures
+    answer.sentences.append(f"{OPENINGS[trend.state].format(service)} in the last three minutes ({figures}).")
+    shown = timing.model_copy(update={"measure": symptom_in(table, healthy_until)})
+    answer.chart = chart_of(table, shown, marks=[Mark(at=onset, label="Onset")] if onset else [])
+    answer.runs.append(run)
+
+
+async def from_queries(inquiry: Inquiry, queries: list[Query], service: str, answer: Answer) -> None:
+    """Looks at the service and at all that it calls, since that is where "why" is often answered."""
+    maps = inquiry.catalog.giving("calls", inquiry.survey.up) if service else []
+    every = {query.id: query for query in (*queries, *maps)}
+    wide = [
+        inquiry.run_for(query, "" if query.rule or query in maps else service) for query in every.values()
+    ]
+    results = dict(zip(every, await asyncio.gather(*wide), strict=True))
+    graph = Evidence(window=inquiry.window, service=service or None, services=inquiry.services)
+    for row in (row for query in maps for row in results[query.id][1].records() if row["Callee"]):
+        graph.calls.setdefault(str(row["Service"]), []).append(str(row["Callee"]))
+    scope, changed, steady = graph.scope(), [], []
+    for query in sorted(every.values(), key=lambda one: -(one.rule.weight if one.rule else 0)):
+        run, table = results[query.id]
+        rows = [row for row in table.records() if not service or row.get("Service", service) in scope]
+        confirming = [row for row in rows if query.test.judge(row)]
+        if query not in queries and not confirming:
+            continue
+        answer.runs.append(run)
+        for row in confirming[:2]:
+            claim = fill(query.rule.claim, row) if query.rule else f"{query.id}, {row.get('Service', '')}"
+            changed.append(f"{claim}: {fill(query.test.figures, row)}.")
+        own = [row for row in rows if query.test.judge(row) is False and row.get("Service") == service]
+        if run.status == "failed":
+            answer.notes.append(f"The query {query.id} failed: {shorten(run.error or '', 200)}")
+        elif own and not confirming:
+            steady.append(f"{service}, little change: {fill(query.test.figures, own[0])}.")
+    if not changed and (ran := [run for run in answer.runs if run.status != "failed"]):
+        where = f" in {service} or what it calls" if service else ""
+        found = "no clear change" if any(run.row_count for run in ran) else "no data"
+        changed = [f"{counted(len(ran), 'query', 'queries')} showed {found}{where}."]
+    answer.sentences += [*changed, *steady][:MOST_SENTENCES]
