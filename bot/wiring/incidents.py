@@ -5,6 +5,7 @@ from bot.wiring.sources import open_sources
 from clients.git import Repositories, Reverter
 from pipelines.incident.investigation import Investigator
 from pipelines.incident.investigation.sources import Sources
+from pipelines.incident.questions.service import Questions
 from pipelines.incident.service import Incidents
 
 
@@ -16,15 +17,22 @@ def wire_incidents(core: Core) -> Incidents:
     }
     sources = Sources(opened[None], {name: one for name, one in opened.items() if name})
     repositories = Repositories(settings.repositories, core.session, identities.of)
+    model = core.model(settings.model)
     investigator = Investigator(
         settings.investigation,
         sources,
-        core.model(settings.model),
+        model,
         core.prompts,
         core.records.clock,
         repositories,
     )
     reverter = Reverter(settings.repositories, core.session, identities.of)
     return Incidents(
-        core.records, settings.incidents, core.roles, settings.teams.routes, investigator, reverter
+        core.records,
+        settings.incidents,
+        core.roles,
+        settings.teams.routes,
+        investigator,
+        reverter,
+        Questions(investigator, model, core.prompts),
     )

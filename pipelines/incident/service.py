@@ -15,6 +15,7 @@ from pipelines.incident.investigation.catalog import match_service
 from pipelines.incident.joining import Joining
 from pipelines.incident.merging import Merging
 from pipelines.incident.passes import IncidentJournal, Passes
+from pipelines.incident.questions.service import Questions
 from pipelines.incident.reverts import Reverts
 from pipelines.incident.settings import IncidentSettings
 from pipelines.incident.silences import Silencer
@@ -37,7 +38,9 @@ class Incidents:
         routes: Sequence[Route],
         investigator: Investigator,
         reverter: Reverter,
+        questions: Questions,
     ) -> None:
+        self.questions = questions
         self._records = records
         self.investigator = investigator
         self.groups = Groups(records, routes)

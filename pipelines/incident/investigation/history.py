@@ -40,12 +40,7 @@ class History:
         names = dict.fromkeys(
             filter(None, [evidence.service or evidence.asked, *(finding.service for finding in suspects)])
         )
-        found = await asyncio.gather(*map(self._service, names))
-        evidence.deployments = {
-            name: shipped
-            for name, recorded in zip(names, found, strict=True)
-            if (shipped := _with_rollouts(recorded, name, self._survey.rows("deployments")))
-        }
+        evidence.deployments = await self.deployments(list(names))
         if suspects and evidence.deployments:
             await self._timer.time(suspects[0])
         for name, shipped in evidence.deployments.items():
@@ -53,6 +48,15 @@ class History:
                 rows = (await self._survey.detail(VERSIONS, {"service": name})).records()
                 seen = {str(row["Version"]): datetime.fromisoformat(str(row["FirstSeen"])) for row in rows}
                 evidence.first_seen[name] = seen
+
+    async def deployments(self, names: list[str]) -> dict[str, list[Deployment]]:
+        """From every origin, newest first."""
+        found = await asyncio.gather(*map(self._service, names))
+        return {
+            name: shipped
+            for name, recorded in zip(names, found, strict=True)
+            if (shipped := _with_rollouts(recorded, name, self._survey.rows("deployments")))
+        }
 
     async def _service(self, service: str) -> list[Deployment]:
         """Its deployments, fit to store. Whatever fails, what was read so far is kept."""

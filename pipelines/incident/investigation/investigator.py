@@ -9,7 +9,7 @@ from clients.telemetry import Telemetry
 from clients.telemetry.source import KqlSource
 from domain.alert import Alert
 from domain.clock import Clock
-from domain.deployment import latest
+from domain.deployment import Deployment, latest
 from domain.investigation import RULES, Investigation, QueryRun, Stage
 from pipelines.incident.investigation import bundle, excess, judgement, proposals, rules
 from pipelines.incident.investigation.analyst import ModelAnalyst
@@ -29,6 +29,7 @@ from pipelines.incident.investigation.window import window_of, window_until
 ON_RULES = "The rules were used instead."
 NO_CAUSE = "No cause is verified. These are weak leads."
 ARRIVING = "Telemetry may still be arriving, so this can change in a few minutes."
+MOST_SERVICES = 12
 USUAL_GAP = timedelta(minutes=1)
 
 
@@ -121,6 +122,20 @@ class Investigator:
         services = await survey.services()
         service = match_service(alert.service or "", services) or ""
         return Inquiry(self.catalog, survey, runner, window, services, service, journal)
+
+    async def deployments(
+        self, inquiry: Inquiry, alert: Alert, service: str | None
+    ) -> tuple[list[Deployment], list[str]]:
+        """Those of a service and of what it calls, and notes on what could not be read."""
+        evidence = await inquiry.survey.outline(service)
+        names = (
+            [service or "", *sorted(evidence.scope() - {service})]
+            if evidence.service or not service
+            else [service]
+        )
+        history = History(self._repositories, self.catalog, inquiry.survey, evidence)
+        shipped = await history.deployments(list(filter(None, names))[:MOST_SERVICES])
+        return [one for own in shipped.values() for one in own], inquiry.survey.notes
 
     def _verifier(self, readers: Readers, evidence: Evidence) -> Verifier:
         runner = Runner(readers, self._settings.namespaces, evidence.spellings)

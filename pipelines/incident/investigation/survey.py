@@ -44,30 +44,8 @@ class Survey:
 
     async def gather(self, wanted: str | None) -> Evidence:
         await self.services()
-        await asyncio.gather(
-            *(
-                self._run(query)
-                for query in self._catalog
-                if (query.rule or query.gives in ("calls", "deployments"))
-                and query.language in self.up
-                and query.id not in self.runs
-            )
-        )
-        evidence = Evidence(
-            window=self._window,
-            asked=wanted,
-            languages=self.up,
-            spellings=self._runner.spellings,
-            services=_names(self.tables.values()),
-        )
-        for row in self.rows("calls"):
-            caller, callee = str(row["Service"]), str(row["Callee"] or "")
-            if callee and callee != caller and callee not in evidence.calls.setdefault(caller, []):
-                evidence.calls[caller].append(callee)
-        times = [row["Latest"] for row in self.rows("services") if row.get("Latest")]
-        evidence.latest = max((datetime.fromisoformat(str(time)) for time in times), default=None)
+        evidence = await self.outline(wanted, [query for query in self._catalog if query.rule])
         if evidence.services:
-            evidence.service = match_service(wanted, evidence.services) if wanted else None
             if not evidence.service:
                 why = (
                     f"{shorten(wanted, 80)} is not in the telemetry"
@@ -78,6 +56,27 @@ class Survey:
             if self._can_run(TRACES):
                 await self._run(self._catalog.get(TRACES), evidence.service or "")
             self._judge(evidence)
+        return evidence
+
+    async def outline(self, wanted: str | None, more: Iterable[Query] = ()) -> Evidence:
+        """The services and who calls whom, with no findings yet. `services` must have run."""
+        maps = (query for query in self._catalog if query.gives in ("calls", "deployments"))
+        due = {one.id: one for one in (*maps, *more) if one.language in self.up and one.id not in self.runs}
+        await asyncio.gather(*map(self._run, due.values()))
+        evidence = Evidence(
+            window=self._window,
+            asked=wanted,
+            languages=self.up,
+            spellings=self._runner.spellings,
+            services=_names(self.tables.values()),
+        )
+        evidence.service = match_service(wanted, evidence.services) if wanted else None
+        for row in self.rows("calls"):
+            caller, callee = str(row["Service"]), str(row["Callee"] or "")
+            if callee and callee != caller and callee not in evidence.calls.setdefault(caller, []):
+                evidence.calls[caller].append(callee)
+        times = [row["Latest"] for row in self.rows("services") if row.get("Latest")]
+        evidence.latest = max((datetime.fromisoformat(str(time)) for time in times), default=None)
         return evidence
 
     def rows(self, what: Gives) -> list[Row]:

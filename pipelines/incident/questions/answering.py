@@ -1,6 +1,5 @@
 """Runs the queries that were picked for a question, and words what they show."""
 
-import asyncio
 from datetime import datetime, timedelta
 
 from domain.answer import Answer
@@ -10,7 +9,6 @@ from domain.text import counted
 from pipelines.incident.investigation.catalog import Query
 from pipelines.incident.investigation.charts import chart_of, symptom_in
 from pipelines.incident.investigation.conditions import fill
-from pipelines.incident.investigation.evidence import Evidence
 from pipelines.incident.investigation.inquiry import Inquiry
 from pipelines.incident.investigation.trend import trend_of
 
@@ -40,18 +38,16 @@ async def still(inquiry: Inquiry, service: str, onset: datetime | None, answer: 
 
 async def from_queries(inquiry: Inquiry, queries: list[Query], service: str, answer: Answer) -> None:
     """Looks at the service and at all that it calls, since that is where "why" is often answered."""
-    maps = inquiry.catalog.giving("calls", inquiry.survey.up) if service else []
-    every = {query.id: query for query in (*queries, *maps)}
-    wide = [
-        inquiry.run_for(query, "" if query.rule or query in maps else service) for query in every.values()
+    survey = inquiry.survey
+    scope = (await survey.outline(service or None, [query for query in queries if query.rule])).scope()
+    narrow = {query.id: await inquiry.run_for(query, service) for query in queries if not query.rule}
+    changed: list[str] = []
+    steady: list[str] = []
+    surveyed = [
+        query for query in inquiry.catalog if query.rule and query.id in survey.runs and query not in queries
     ]
-    results = dict(zip(every, await asyncio.gather(*wide), strict=True))
-    graph = Evidence(window=inquiry.window, service=service or None, services=inquiry.services)
-    for row in (row for query in maps for row in results[query.id][1].records() if row["Callee"]):
-        graph.calls.setdefault(str(row["Service"]), []).append(str(row["Callee"]))
-    scope, changed, steady = graph.scope(), [], []
-    for query in sorted(every.values(), key=lambda one: -(one.rule.weight if one.rule else 0)):
-        run, table = results[query.id]
+    for query in sorted([*queries, *surveyed], key=lambda one: -(one.rule.weight if one.rule else 0)):
+        run, table = narrow.get(query.id) or (survey.runs[query.id], survey.tables[query.id])
         rows = [row for row in table.records() if not service or row.get("Service", service) in scope]
         confirming = [row for row in rows if query.test.judge(row)]
         if query not in queries and not confirming:

@@ -17,11 +17,12 @@ SPECIAL = {
 
 _ASKS_FOR = {
     DEPLOYMENTS: re.compile(
-        r"\b(?:(?:re)?deploy|releas|ship|roll(?:ed)? ?outs?\b|commit|merged|pushed|(?:what|anything) changed)"
+        r"\b(?:(?:re)?deploy|releas|ship(?:ped)?\b|roll(?:ed)? ?outs?\b|commit|merged|pushed"
+        r"|(?:what|anything) (?:has )?changed)"
     ),
     STILL: re.compile(
-        r"\b(?:still|recover\w*|better|worse|improv\w*|fixed|(?:it|this) (?:over|ok|okay|stopped)|back (?:to|up)|normal|healthy|ongoing"
-        r"|when did|since when|how long|how bad)\b"
+        r"\b(?:still|recover\w*|better|worse|improv\w*|fixed|(?:it|this) (?:over|ok|okay|stopped)"
+        r"|back (?:to|up)|normal|healthy|ongoing|when did|since when|how long|how bad)\b"
     ),
 }
 _FILLER = frozenset(
@@ -53,9 +54,11 @@ def service_in(question: str, services: Collection[str]) -> str | None:
 
 def pick(question: str, queries: Sequence[Query], service: str = "") -> list[str]:
     """A word that few queries have counts most, and one of a query's id or keywords twice."""
-    if special := [name for name, asks in _ASKS_FOR.items() if asks.search(question.casefold())]:
+    text = question.casefold().replace(service.casefold(), " ") if service else question.casefold()
+    special = [name for name, asks in _ASKS_FOR.items() if asks.search(text)]
+    if special and not text.lstrip().startswith("why"):
         return special
-    asked = _stems(question.casefold().replace(service.casefold(), " ") if service else question)
+    asked = _stems(text)
     meant = {one.id: _stems(f"{one.id} {one.keywords}") for one in queries}
     known = {one.id: meant[one.id] | _stems(one.description) for one in queries}
     spread = Counter(word for words in known.values() for word in words)
@@ -68,4 +71,4 @@ def pick(question: str, queries: Sequence[Query], service: str = "") -> list[str
     best = max(scores.values(), default=0)
     close = [one for one in queries if best and scores[one.id] >= 0.6 * best]
     close.sort(key=lambda one: (-round(scores[one.id], 6), -(one.rule.weight if one.rule else 0)))
-    return [one.id for one in close[:MOST_QUERIES]]
+    return [one.id for one in close[:MOST_QUERIES]] or special

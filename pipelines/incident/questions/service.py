@@ -1,6 +1,6 @@
 """Takes a question from the picking of queries to its answer."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -9,6 +9,8 @@ from clients.model import Model, ModelFailure
 from clients.prompts import Prompts
 from domain.alert import Alert
 from domain.answer import Answer
+from domain.deployment import latest
+from domain.text import duration
 from pipelines.incident.investigation import Investigator, MemoryJournal, Query
 from pipelines.incident.investigation.analyst import prose, tidy
 from pipelines.incident.investigation.catalog import match_service
@@ -18,6 +20,7 @@ from pipelines.incident.questions import answering
 from pipelines.incident.questions.picking import DEPLOYMENTS, MOST_QUERIES, SPECIAL, STILL, pick, service_in
 
 PROMPTS = Path(__file__).parent / "prompts"
+RECENT = timedelta(days=2)
 NO_QUERY = (
     "No allowed query fits that question. Try “did anything deploy?”, “is it still failing?” or "
     "“why is SERVICE slow?”."
@@ -65,7 +68,19 @@ class Questions:
         return answer
 
     async def _deployments(self, inquiry: Inquiry, alert: Alert, named: str | None, answer: Answer) -> None:
-        raise NotImplementedError
+        asked = named or inquiry.service or alert.service
+        shipped, notes = await self._investigator.deployments(inquiry, alert, asked)
+        answer.notes += notes
+        answer.deployments = latest(one for one in shipped if inquiry.window.end - one.at < RECENT)
+        where = f" of {asked} or what it calls" if asked else ""
+        if answer.deployments:
+            last = answer.deployments[0]
+            ago = duration(inquiry.window.end - last.at)
+            answer.sentences.append(
+                f"The latest deployment{where} was {last.service} {last.name}, {ago} ago."
+            )
+        else:
+            answer.sentences.append(f"Pawl knows of no deployment{where} in the last two days.")
 
     async def _choose(
         self, question: str, inquiry: Inquiry, allowed: dict[str, Query], answer: Answer

@@ -1,0 +1,97 @@
+"""Questions in an incident's thread, later readings, and the chart."""
+
+from contextlib import AsyncExitStack
+
+import pytest
+
+from bot.demo.channel.content import nodes
+from bot.demo.incident_story import SLOW_CHECKOUT, Shop
+from bot.demo.model_server import HttpError, ModelServer
+from bot.demo.shop import Fault, write_telemetry
+from bot.demo.story import Stage
+from tests.support.running import text_of
+from tests.support.shop import investigated
+from tests.support.tools import program
+
+
+async def ask(pawl, question, user="member"):
+    return await pawl.say(user, question, pawl.card("INC-1")["id"])
+
+
+@pytest.fixture
+async def deployed(start, teams, tmp_path):
+    program("git")
+    shop = Shop(Stage(tmp_path, teams, None, AsyncExitStack()))
+    pawl = await start(repositories=await shop.open(), telemetry={"folder": shop.folder})
+    await pawl.post("/v1/alerts/azure-monitor", await shop._simulate(SLOW_CHECKOUT))
+    await pawl.settle()
+    return pawl
+
+
+async def test_the_card_charts_the_symptom_and_keeps_the_first_hypothesiss_evidence(deployed):
+    [chart] = [node for node in nodes(deployed.card("INC-1")) if node.get("type") == "Chart.Line"]
+    symptom, *marks = chart["data"]
+    assert symptom["values"][-1]["y"] > 2 * symptom["values"][0]["y"]
+    assert {"Onset", "checkout"} <= {mark["legend"].split()[0] for mark in marks}
+    assert "▁" in text_of(chart["fallback"])
+    first = (await deployed.get("/v1/incidents/INC-1"))["hypotheses"][0]
+    [evidence] = [text_of(node) for node in nodes(deployed.card("INC-1")) if node.get("id") == "check-1"]
+    [commit] = first["blame"]["commits"]
+    assert all(
+        part in evidence for part in (commit["subject"], commit["author"], first["check"]["kql"][:200])
+    )
+
+
+async def test_questions_get_answers_from_queries_that_are_shown_and_change_nothing(deployed):
+    before = await deployed.get("/v1/incidents/INC-1")
+    assert "Deployed: checkout" in await ask(deployed, "Did anything deploy?")
+    still = await ask(deployed, "is it still failing")
+    assert ("is not back to normal" in still, "Ran timeline" in still) == (True, True)
+    why = await ask(deployed, "why is checkout slow?")
+    assert ("checkout calls pricing far more often" in why, "AppRequests" in why) == (True, True)
+    assert "No allowed query fits" in await ask(deployed, "what is for lunch?")
+    assert "Did you mean to run /resolve" in await ask(deployed, "resolve this?", "commander")
+    assert await deployed.get("/v1/incidents/INC-1") == before
+
+
+async def test_after_a_fix_queries_and_passes_read_up_to_now_and_say_so(start, clock, tmp_path):
+    pawl, incident = await investigated(start, clock, tmp_path, Fault("exception"))
+    await pawl.skip(minutes=30)
+    assert "cannot tell" in await ask(pawl, "is it still failing?")
+    write_telemetry(tmp_path / "telemetry", clock(), None)
+    assert "looks normal" in await ask(pawl, "is it still failing?")
+    assert f"to {clock():%H}:" in await ask(pawl, "/query failed-requests", "commander")
+    await ask(pawl, "/investigate", "commander")
+    await pawl.settle()
+    assert "Nothing abnormal" in pawl.shown(incident)
+    assert " · pass 2 · read " in pawl.shown(incident)
+
+
+@pytest.mark.parametrize(
+    ("choice", "quotes", "expected"),
+    [
+        (["cpu", "drop-table"], True, "It is short of CPU."),
+        (["cpu"], False, "its quote is not in the results"),
+        (None, True, "picked by their descriptions (no model)"),
+    ],
+)
+async def test_a_model_picks_only_allowed_queries_and_must_quote_them(
+    start, clock, tmp_path, choice, quotes, expected
+):
+    def respond(request):
+        if request.schema == "QueryChoice" and choice:
+            return {"queries": choice, "service": ""}
+        if request.schema == "QuotedAnswer":
+            quote = (
+                request.user.split("# Results\n")[1].splitlines()[0] if quotes else "words that nobody wrote"
+            )
+            return {"answer": "It is short of CPU.", "quote": quote}
+        return HttpError(400)
+
+    async with ModelServer(respond) as model:
+        pawl, _ = await investigated(
+            start, clock, tmp_path, Fault("cpu"), model={"url": model.url, "name": "m"}
+        )
+        said = await ask(pawl, "is anything out of cpu?")
+    assert expected in said
+    assert ("its CPU use went" in said, "drop-table" in said) == (True, False)
