@@ -166,7 +166,9 @@ def _hypothesis(
     if hypothesis.verdict not in ("refuted", "rejected") or labels:
         return box(line(title), *body, separator=True, spacing="Medium")
     whole = f"hypothesis-{hypothesis.rank}"
-    brief = line(title, run(f" {shorten(hypothesis.cause, 70)}", isSubtle=True), size="Small")
+    brief = line(
+        title, ": ", run(shorten(hypothesis.cause, 60), isSubtle=True, strikethrough=True), size="Small"
+    )
     return box(beside(brief, unfold("Why", whole)), folded(whole, *body), separator=True)
 
 

@@ -44,15 +44,6 @@ def mean(periods: Iterable[Period]) -> float:
     return float(sum(amounts) / sum(requests))
 
 
-def symptom_in(table: Table, healthy_until: datetime) -> Measure:
-    """Failures, if they are a point or more above what they were; otherwise response time."""
-    periods = periods_of(table, "failures")
-    before, after = ([one for one in periods if (one.at < healthy_until) == side] for side in (True, False))
-    return (
-        "failures" if after and mean(after) >= 1 + 1.5 * (mean(before) if before else 0) else "response-time"
-    )
-
-
 def chart_of(
     table: Table, timing: Timing, shipped: Iterable[Shipped] = (), marks: Iterable[Mark] = ()
 ) -> Chart | None:

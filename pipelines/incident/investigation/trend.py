@@ -1,5 +1,6 @@
 """Says whether a service is back to normal, from its timeline."""
 
+import math
 from datetime import datetime, timedelta
 from typing import Literal, NamedTuple
 
@@ -20,8 +21,8 @@ class Trend(NamedTuple):
     state: Literal["normal", "abnormal", "unknown"]
     figures: str
     """A clause."""
-    showed: bool = False
-    """Whether the time between had a symptom in these figures."""
+    symptom: Measure | None = None
+    """What is high now, or was in the time between."""
 
 
 def trend_of(table: Table, healthy_until: datetime, since: datetime, until: datetime) -> Trend:
@@ -37,25 +38,41 @@ def trend_of(table: Table, healthy_until: datetime, since: datetime, until: date
     few = f"it served {counted(round(requests), 'request')}, where about {usual:,.0f} are usual"
     if requests < FEWEST_REQUESTS:
         return Trend("unknown", few)
-    clauses: dict[bool, list[str]] = {True: [], False: []}
-    showed = False
-    for measure, (name, unit, _) in LOOKS.items():
-        own = periods_of(table, measure)
-        normal = [one for one in own if one.at < healthy_until]
-        during = [one for one in own if healthy_until <= one.at < since]
-        if not (normal and (now := [one for one in own if one.at >= since])):
-            continue
-        limit = TOLERANCE * mean(normal) + NOISE[measure]
-        was_high = bool(during) and mean(during) > limit
-        then = f", {figure(mean(during), unit)} in the incident" if was_high else ""
-        clause = f"{name.lower()}: {figure(mean(now), unit)} now{then}, {figure(mean(normal), unit)} before"
-        clauses[mean(now) > limit].insert(0 if was_high else len(LOOKS), clause)
-        showed |= was_high
-    if clauses[True]:
-        return Trend("abnormal", "; ".join(clauses[True]), True)
+    readings = [one for measure in LOOKS if (one := _read(table, measure, healthy_until, since))]
+    if high := [one for one in readings if one.is_high]:
+        return Trend("abnormal", "; ".join(one.clause for one in high), high[0].measure)
+    readings.sort(key=lambda one: not one.was_high)
+    symptom = readings[0].measure if readings[0].was_high else None
     if requests < LEAST_TRAFFIC * usual:
-        return Trend("unknown", few, showed)
-    return Trend("normal", "; ".join(clauses[False]), showed)
+        return Trend("unknown", few, symptom)
+    return Trend("normal", "; ".join(one.clause for one in readings), symptom)
+
+
+class Reading(NamedTuple):
+    measure: Measure
+    is_high: bool
+    was_high: bool
+    clause: str
+
+
+def _read(table: Table, measure: Measure, healthy_until: datetime, since: datetime) -> Reading | None:
+    periods, (name, unit, _) = periods_of(table, measure), LOOKS[measure]
+    before = [one for one in periods if one.at < healthy_until]
+    during = [one for one in periods if healthy_until <= one.at < since]
+    if not (before and (now := [one for one in periods if one.at >= since])):
+        return None
+    usual = mean(before)
+
+    def high(stretch: list[Period]) -> bool:
+        """Among few requests, a steady rate of failures gives a few more now and then."""
+        requests = sum(one.requests for one in stretch)
+        chance = 300 * math.sqrt(usual / 100 / requests) if measure == "failures" else 0
+        return mean(stretch) > max(TOLERANCE * usual + NOISE[measure], usual + chance)
+
+    was_high = bool(during) and high(during)
+    then = f", {figure(mean(during), unit)} in the incident" if was_high else ""
+    clause = f"{name.lower()}: {figure(mean(now), unit)} now{then}, {figure(usual, unit)} before"
+    return Reading(measure, high(now), was_high, clause)
 
 
 def _per_minute(periods: list[Period]) -> float:

@@ -7,7 +7,7 @@ from domain.base import shorten
 from domain.chart import Mark
 from domain.text import counted
 from pipelines.incident.investigation.catalog import Query
-from pipelines.incident.investigation.charts import chart_of, symptom_in
+from pipelines.incident.investigation.charts import chart_of
 from pipelines.incident.investigation.conditions import fill
 from pipelines.incident.investigation.inquiry import Inquiry
 from pipelines.incident.investigation.trend import trend_of
@@ -31,7 +31,7 @@ async def still(inquiry: Inquiry, service: str, onset: datetime | None, answer: 
     trend = trend_of(table, healthy_until, since, window.end)
     figures = f"the query failed: {run.error}" if run.status == "failed" else trend.figures
     answer.sentences.append(f"{OPENINGS[trend.state].format(service)} in the last three minutes ({figures}).")
-    shown = timing.model_copy(update={"measure": symptom_in(table, healthy_until)})
+    shown = timing.model_copy(update={"measure": trend.symptom or "response-time"})
     answer.chart = chart_of(table, shown, marks=[Mark(at=onset, label="Onset")] if onset else [])
     answer.runs.append(run)
 
@@ -39,28 +39,30 @@ async def still(inquiry: Inquiry, service: str, onset: datetime | None, answer: 
 async def from_queries(inquiry: Inquiry, queries: list[Query], service: str, answer: Answer) -> None:
     """Looks at the service and at all that it calls, since that is where "why" is often answered."""
     survey = inquiry.survey
-    scope = (await survey.outline(service or None, [query for query in queries if query.rule])).scope()
-    narrow = {query.id: await inquiry.run_for(query, service) for query in queries if not query.rule}
-    changed: list[str] = []
-    steady: list[str] = []
-    surveyed = [
-        query for query in inquiry.catalog if query.rule and query.id in survey.runs and query not in queries
-    ]
-    for query in sorted([*queries, *surveyed], key=lambda one: -(one.rule.weight if one.rule else 0)):
-        run, table = narrow.get(query.id) or (survey.runs[query.id], survey.tables[query.id])
-        rows = [row for row in table.records() if not service or row.get("Service", service) in scope]
-        confirming = [row for row in rows if query.test.judge(row)]
+    evidence = await survey.outline(service or None, [query for query in queries if query.rule])
+    surveyed = [one for one in inquiry.catalog if one.rule and one.id in survey.runs and one not in queries]
+    scope, others, steady = evidence.scope(), [], []
+    for query in (*queries, *surveyed):
+        run, table = (
+            (survey.runs[query.id], survey.tables[query.id])
+            if query.rule
+            else await inquiry.run_for(query, service)
+        )
+        rows = [row for row in table.records() if not query.rule or row.get("Service") in scope]
+        confirming = [row for row in rows if query.test.judge(row)][:2]
         if query not in queries and not confirming:
             continue
         answer.runs.append(run)
-        for row in confirming[:2]:
-            claim = fill(query.rule.claim, row) if query.rule else f"{query.id}, {row.get('Service', '')}"
-            changed.append(f"{claim}: {fill(query.test.figures, row)}.")
         own = [row for row in rows if query.test.judge(row) is False and row.get("Service") == service]
         if run.status == "failed":
             answer.notes.append(f"The query {query.id} failed: {shorten(run.error or '', 200)}")
-        elif own and not confirming:
+        elif query.rule and confirming:
+            evidence.findings += [finding_of(query, row) for row in confirming]
+        elif confirming:
+            others += [f"{query.id}: {fill(query.test.figures, row)}." for row in confirming]
+        elif own:
             steady.append(f"{service}, little change: {fill(query.test.figures, own[0])}.")
+    changed = [f"{finding.line}." for finding, *_ in rules.rank(evidence, inquiry.catalog)] + others
     if not changed and (ran := [run for run in answer.runs if run.status != "failed"]):
         where = f" in {service} or what it calls" if service else ""
         found = "no clear change" if any(run.row_count for run in ran) else "no data"
