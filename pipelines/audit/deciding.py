@@ -93,7 +93,8 @@ class Deciding:
         def store(change: Change[Run]) -> None:
             latest = change.record
             latest.model_calls += [call] if call else []
-            if latest.verdict is None:
+            # A run that was cancelled meanwhile is counted as unaudited, so no verdict may follow that.
+            if latest.verdict is None and (latest.audit_afterwards or not latest.outcome):
                 latest.verdict, latest.reason = verdict, reason
                 latest.auditor = call.model if call else "forced by the caller (demo only)"
                 change.event("audited", f"Audit: {verdict}. {reason}")

@@ -1,13 +1,18 @@
 """Stopping a workflow, seeing what is held, dropping some of it, and resuming."""
 
+import asyncio
+
 import pytest
 
+from bot.demo.invoices.stand_in import AUDITOR, respond
+from bot.demo.model_server import ModelServer
 from domain.action import LONGEST_CALL, Progress
 from domain.approval import Approval
 from domain.errors import Refused
 from domain.people import Person
 from tests.runs.test_runs import Draws, body, reread, run
 from tests.support.running import buttons_of, text_of
+from tests.support.waiting import eventually
 
 OTHER = "another-token-of-some-length"
 
@@ -189,3 +194,28 @@ async def test_a_workflow_is_shown_stopped_under_either_switch(pawl):
     await pawl.say("commander", "/resume all")
     await pawl.settle()
     assert not any("runs again" in text_of(message) for message in pawl.sent())
+
+
+async def test_a_run_cancelled_during_its_audit_and_its_ratchet_agree(start, workflow):
+    asked, answer = asyncio.Event(), asyncio.Event()
+
+    async def slow_auditor(request):
+        if request.model == AUDITOR:
+            asked.set()
+            await answer.wait()
+        return respond(request)
+
+    async with ModelServer(slow_auditor) as slow:
+        pawl = await start(**workflow(auditor={"url": slow.url}))
+        await pawl.post("/v1/runs", body())
+        await asked.wait()
+        await pawl.post("/v1/runs/RUN-1/cancel", {})
+
+        async def counted():
+            return (await pawl.get("/v1/runs/RUN-1"))["ratchet"]
+
+        await eventually(counted)
+        answer.set()
+        await pawl.settle()
+    audits = (await pawl.get("/v1/workflows/invoices"))["audits"]
+    assert ((await pawl.get("/v1/runs/RUN-1"))["verdict"], audits) == (None, 0)

@@ -6,10 +6,12 @@ from domain.answer import Answer
 from domain.base import shorten
 from domain.chart import Mark
 from domain.text import counted
+from pipelines.incident.investigation import rules
 from pipelines.incident.investigation.catalog import Query
 from pipelines.incident.investigation.charts import chart_of
 from pipelines.incident.investigation.conditions import fill
 from pipelines.incident.investigation.inquiry import Inquiry
+from pipelines.incident.investigation.survey import finding_of
 from pipelines.incident.investigation.trend import trend_of
 
 JUST_NOW = timedelta(minutes=3)
