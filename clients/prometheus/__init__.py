@@ -1,24 +1,17 @@
 """Prometheus, and Azure's managed one, as a source of evidence."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 
 import aiohttp
 from azure.core.credentials_async import AsyncTokenCredential
-from pydantic import Field
 
-from clients.telemetry.base import Argument, Request, Source
-from domain.base import Section
+from clients.prometheus.api import Api
+from clients.prometheus.body import PromqlBody
+from clients.prometheus.settings import PrometheusSettings
+from clients.prometheus.source import PrometheusSource
+from clients.telemetry.base import Source
 
-
-class PrometheusSettings(Section):
-    url: str = Field(pattern=r"^https?://[^\s/]+\S*$", description="Its address, without `/api/v1`.")
-
-
-class PromqlBody(Section):
-    """The `[promql]` table of a query file."""
-
-    def bind(self, values: Mapping[str, Argument]) -> Request:
-        raise NotImplementedError
+__all__ = ["PrometheusSettings", "PromqlBody", "open_prometheus"]
 
 
 def open_prometheus(
@@ -26,4 +19,6 @@ def open_prometheus(
     session: aiohttp.ClientSession,
     identity: Callable[[str | None], AsyncTokenCredential] | None = None,
 ) -> Source:
-    raise NotImplementedError
+    """`identity` is asked for a credential only if the settings call for an Entra token."""
+    credential = identity(settings.client_id) if identity and settings.uses_entra else None
+    return PrometheusSource(Api(settings, session, credential), settings)

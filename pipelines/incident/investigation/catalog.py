@@ -114,6 +114,8 @@ class Query(Section):
             raise ValueError("kql: give one of kql, [promql] and [cluster]")
         if taken := STANDARD.keys() & self.own_parameters.keys():
             raise ValueError(f"parameters.{min(taken)}: every query has this parameter already")
+        if self.promql:
+            self.promql.check(self.parameters)
         if self.kql.lstrip().startswith("."):
             raise ValueError("kql: must be a query, not a management command")
         for name, parameter in self.own_parameters.items():
