@@ -13,19 +13,6 @@ Rows = tuple[list[str], list[list[object]]]
 
 COMPARED = ["Service", "Before", "Now", "Last", "Spread", "Spreads", "Excess", "CountBefore", "CountNow"]
 TIMES = ["Since", "ClearAt", "Until"]
-    "Service",
-    "Before",
-    "Now",
-    "Last",
-    "Spread",
-    "Spreads",
-    "Excess",
-    "CountBefore",
-    "CountNow",
-    "Since",
-    "ClearAt",
-    "Until",
-]
 
 
 def moment(seconds: int) -> datetime:

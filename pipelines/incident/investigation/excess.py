@@ -24,6 +24,7 @@ MOVED = 2
 """A service passes trouble on only if it rose by this many of its own spreads."""
 UNEVEN = 4
 """Callers use different routes, so one may bear this many times its part of a callee's excess."""
+SHORTEST_TIME_OUT_MS = 250
 CLOCKS = timedelta(seconds=30)
 """How far apart two services may report one moment."""
 
@@ -66,11 +67,7 @@ def apportion(evidence: Evidence, catalog: Catalog, survey: Survey) -> None:
     for nodes in kinds.values():
         for root in [evidence.service] if evidence.service else graph.tops(nodes):
             graph.walk(root, nodes)
-    for service, slow in kinds[TIME].items():
-        failing = kinds[FAILURES].get(service)
-        if failing and failing.changed and slow.changed and not slow.began_after(failing):
-            # What fails while it waits for a slow callee is timing out.
-            failing.explained_by = failing.explained_by or slow.explained_by
+    _explain_time_outs(kinds, evidence.service)
     for finding in evidence.findings:
         query = catalog.get(finding.query)
         if not (query.rule and (finding.abnormal or finding.weak)):
@@ -149,14 +146,17 @@ class _Graph:
             return
         done: dict[str, None] = {}
         self._visit(root, nodes, [], done)
-        shares = defaultdict(float, {root: 1})
+        top = nodes[root]
+        # A symptom that is in doubt still orders the leads, but counts for less than a clear one.
+        sure = 1 if top.changed else 0.6 if top.moved else 0.3
+        shares = defaultdict(float, {root: 1.0})
         for service in reversed(done):
             node, share = nodes[service], shares[service]
             whole = sum(node.callees.values()) if node.explained_by else node.excess
             for callee, excess in node.callees.items():
                 shares[callee] += share * excess / whole
-            size = node.excess / nodes[root].excess if nodes[root].excess else 0
-            node.share = max(node.share, min(share, size, 1))
+            size = node.excess / top.excess if top.excess else 1
+            node.share = max(node.share, sure * min(share, size, 1))
 
     def _visit(self, service: str, nodes: Nodes, path: list[str], done: dict[str, None]) -> None:
         node, symptom = nodes[service], nodes[path[0] if path else service]
@@ -194,6 +194,16 @@ def _shortfall(service: str, kind: str, nodes: Nodes, root: str | None) -> str |
     return node.doubt
 
 
+def _explain_time_outs(kinds: Mapping[str, Nodes], root: str | None) -> None:
+    """Requests that fail after a long wait for a slow callee are that callee's doing."""
+    for service, slow in kinds[TIME].items():
+        failing, cause = kinds[FAILURES].get(service), slow.explained_by
+        if not (failing and cause and slow.changed) or _shortfall(cause, TIME, kinds[TIME], root):
+            continue
+        if slow.excess >= SHORTEST_TIME_OUT_MS * failing.excess and not slow.began_after(failing):
+            failing.explained_by = failing.explained_by or cause
+
+
 def _settle(finding: Finding, kind: str, nodes: Nodes, root: str | None) -> None:
     node = nodes[finding.service]
     finding.share = round(node.share, 3)
@@ -205,11 +215,13 @@ def _settle_by_effect(finding: Finding, kinds: Mapping[str, Nodes], root: str | 
     """Load or a limit is a cause only as far as the service's own requests suffered, and no sooner."""
     service = finding.service
     known = {kind: nodes[service] for kind, nodes in kinds.items() if service in nodes}
-    if not known:
+    if not known and service == root:
         return
     if not (hurt := [kind for kind, node in known.items() if node.changed]):
         finding.share = 0
-        finding.shortfall = finding.shortfall or f"{service} is no slower, and fails no more, than usual"
+        finding.shortfall = (
+            finding.shortfall or f"nothing shows that {service} is slower or fails more for it"
+        )
         return
     kind = max(hurt, key=lambda one: (not _shortfall(service, one, kinds[one], root), known[one].share))
     _settle(finding, kind, kinds[kind], root)
