@@ -7,12 +7,14 @@ from functools import partial
 
 from bot.doctor.check import Bench, Check, Doubt, Fault, identity
 from bot.settings import EnvironmentSettings
-from bot.wiring.sources import open_sources
+from bot.wiring.sources import open_receiver, open_sources
 from clients.telemetry.base import Kql, Language, Reader, TelemetryError
 from domain.alert import Alert
 from domain.base import shorten
 from domain.redaction import redact
 from domain.text import counted
+from handlers.api.otlp import SCOPE
+from handlers.api.tokens import Caller
 from pipelines.incident.investigation.catalog import Catalog, Query
 from pipelines.incident.investigation.window import Window
 
@@ -31,7 +33,7 @@ def evidence_checks(bench: Bench, offline: bool = False) -> Iterator[Check]:
         key, telemetry = f"environments.{name}." if name else "", one.telemetry
         only_telemetry = EnvironmentSettings(telemetry=telemetry)
         others = one.prometheus or one.kubernetes or (name is None and bench.settings.environments)
-        if (telemetry.folder or telemetry.workspace_id or not others) and not (
+        if (telemetry.folder or telemetry.workspace_id or telemetry.receiver or not others) and not (
             offline and telemetry.workspace_id
         ):
             yield Check(
@@ -40,7 +42,7 @@ def evidence_checks(bench: Bench, offline: bool = False) -> Iterator[Check]:
                 f"Give {identity(telemetry.client_id)} the Log Analytics Reader role on the workspace, and "
                 "check that telemetry.workspace_id is its Workspace ID, a GUID."
                 if telemetry.workspace_id
-                else "Set telemetry.workspace_id, or telemetry.folder to a folder of exported tables.",
+                else "Set telemetry.workspace_id, .folder or .receiver; see docs/telemetry.md.",
             )
         if one.prometheus and not offline:
             only = EnvironmentSettings(prometheus=one.prometheus)
@@ -53,7 +55,10 @@ def evidence_checks(bench: Bench, offline: bool = False) -> Iterator[Check]:
 
 
 def _reader(bench: Bench, settings: EnvironmentSettings, language: Language) -> Reader:
-    source = open_sources(settings, bench.session, bench.identities, bench.stack).get(language)
+    empty = (
+        open_receiver(bench.settings, bench.edges.clock, bench.stack) if settings.telemetry.receiver else None
+    )
+    source = open_sources(settings, bench.session, bench.identities, bench.stack, empty).get(language)
     if source is None:
         raise Doubt("None is set, so investigations have no evidence.")
     return source.about(
@@ -66,6 +71,10 @@ async def _telemetry(bench: Bench, settings: EnvironmentSettings) -> str:
     requests = await reader.query(Kql(RECENT_REQUEST if live else ANY_REQUEST))
     queries = _queries(bench, "kql")
     await _try_all(bench, reader, queries)
+    if settings.telemetry.receiver:
+        if not any(Caller("", token.scopes).may(SCOPE) for token in bench.settings.tokens.values()):
+            raise Doubt("No token may send to the receiver.", f"Add a token with the scope `{SCOPE}`.")
+        return f"The receiver starts empty and serves one replica. All {len(queries)} queries run."
     if not requests.rows:
         raise Doubt(
             f"The queries run, but AppRequests has no rows{' from the last day' if live else ''}.",

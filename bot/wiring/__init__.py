@@ -17,6 +17,7 @@ from bot.wiring.incidents import wire_incidents
 from bot.wiring.jobs import job_handlers
 from bot.wiring.risks import wire_risks
 from bot.wiring.runs import wire_runs
+from bot.wiring.sources import open_receiver
 from bot.worker import Worker
 from clients.prompts import open_prompts
 from clients.signing_keys import SigningKeys
@@ -24,6 +25,8 @@ from domain.incident import Incident
 from domain.kept_alert import KeptAlert
 from handlers.alerts.reception import Reception
 from handlers.alerts.vouching import Senders
+from handlers.api.otlp import OtlpRoutes
+from handlers.api.tokens import Tokens
 from handlers.registry import KINDS
 from handlers.services import Services
 from pipelines.card_links import CardLinks
@@ -55,7 +58,8 @@ async def start_bot(settings: Settings, edges: Edges | None = None) -> AsyncIter
         stack.push_async_callback(prompts.close)
         core = Core(settings, stack, identities, session, records, prompts)
         entra_keys = SigningKeys(session, settings.alerts.entra_openid_url, clock)
-        incidents = wire_incidents(core)
+        receiver = open_receiver(settings, clock, stack)
+        incidents = wire_incidents(core, receiver)
         reception = Reception(records, settings.alerts, incidents.intake, core.roles)
         runs, risks = wire_runs(core, edges.random), wire_risks(core)
         executor, oversight = wire_actions(core, runs, risks, incidents)
@@ -96,6 +100,8 @@ async def start_bot(settings: Settings, edges: Edges | None = None) -> AsyncIter
         authenticate = TeamsAuthenticator(str(teams.app_id), keys, teams.openid_url)
         server = Server(pawl, settings, authenticate, core.tracing)
         server.app.add_routes(edges.routes)
+        if receiver:
+            server.app.add_routes(OtlpRoutes(receiver, Tokens(settings.tokens)).routes())
         # No access log: a webhook's URL may hold its secret.
         runner = web.AppRunner(server.app, access_log=None, shutdown_timeout=5)
         await runner.setup()

@@ -3,16 +3,17 @@
 from bot.wiring.core import Core
 from bot.wiring.sources import open_sources
 from clients.git import Repositories, Reverter
+from clients.telemetry import Telemetry
 from pipelines.incident.investigation import Investigator
 from pipelines.incident.investigation.sources import Sources
 from pipelines.incident.questions.service import Questions
 from pipelines.incident.service import Incidents
 
 
-def wire_incidents(core: Core) -> Incidents:
+def wire_incidents(core: Core, receiver: Telemetry | None) -> Incidents:
     settings, identities = core.settings, core.identities
     opened = {
-        name: open_sources(one, core.session, identities, core.stack)
+        name: open_sources(one, core.session, identities, core.stack, receiver)
         for name, one in settings.sources().items()
     }
     sources = Sources(opened[None], {name: one for name, one in opened.items() if name})

@@ -1,4 +1,4 @@
-"""Sources that answer KQL: a Log Analytics workspace, or a folder of exported tables."""
+"""Sources that answer KQL: a Log Analytics workspace, a folder of exports, or the OTLP receiver."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -15,6 +15,7 @@ __all__ = [
     "Argument",
     "Cell",
     "Kql",
+    "ReceiverSettings",
     "Row",
     "Table",
     "Telemetry",
@@ -24,9 +25,19 @@ __all__ = [
 ]
 
 
+class ReceiverSettings(Section):
+    max_megabytes: int = Field(256, ge=1, le=16_000, description="How much is kept. The oldest goes first.")
+    max_age_minutes: int = Field(180, ge=1, le=10_080, description="How long it is kept.")
+
+
 class TelemetrySettings(Section):
     workspace_id: str | None = Field(None, description="The id (a GUID) of the Log Analytics workspace.")
-    folder: Path | None = Field(None, description="A folder of exported tables, instead of a workspace.")
+    folder: Path | None = Field(
+        None, description="A folder of exported tables or OTLP files, instead of a workspace."
+    )
+    receiver: ReceiverSettings | None = Field(
+        None, description="Takes OTLP over HTTP and keeps it in memory, instead of either. For one replica."
+    )
     client_id: str | None = Field(None, description="The client id of the identity that reads the workspace.")
     endpoint: str = Field(
         "https://api.loganalytics.io", description="The query API. It differs in sovereign clouds."
@@ -38,13 +49,15 @@ class TelemetrySettings(Section):
     def _one_source(self) -> Self:
         if self.workspace_id and self.folder:
             raise ValueError("set workspace_id or folder, not both")
+        if self.receiver and (self.workspace_id or self.folder):
+            raise ValueError("set receiver without workspace_id or folder")
         return self
 
 
 def open_telemetry(
     settings: TelemetrySettings, credential: "AsyncTokenCredential | None" = None
 ) -> Telemetry | None:
-    """The source that the settings name, if any. The caller keeps and closes the credential."""
+    """The workspace or folder that the settings name, if any. The caller keeps and closes the credential."""
     if settings.folder:
         from clients.telemetry.folder import FolderTelemetry
 

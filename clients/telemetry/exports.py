@@ -6,16 +6,9 @@ from pathlib import Path
 import duckdb
 
 from clients.telemetry.base import TelemetryError
+from clients.telemetry.engine import SQL_TYPES
 from clients.telemetry.schema import TABLES
 
-SQL_TYPES = {
-    "datetime": "TIMESTAMP",
-    "string": "VARCHAR",
-    "dynamic": "JSON",
-    "int": "BIGINT",
-    "real": "DOUBLE",
-    "bool": "BOOLEAN",
-}
 EXPECTED = {
     "datetime": "a time such as 2024-01-31T12:00:00Z",
     "int": "a whole number",
@@ -26,13 +19,11 @@ CLOCKS = ("%H:%M:%S.%n", "%H:%M:%S", "%H:%M", "%I:%M:%S.%n %p", "%I:%M:%S %p", "
 RAGGED = "its rows differ in their number of columns, their quoting or their line ends"
 
 
-def find(folder: Path) -> dict[Path, str]:
+def find(folder: Path, paths: list[Path]) -> dict[Path, str]:
     """Each export and its table: `AppRequests.csv`, `AppRequests (2).csv` or `AppRequests/any.parquet`."""
-    if not folder.is_dir():
-        raise TelemetryError(f"{folder} is not a folder")
     return {
         path: name
-        for path in sorted([*folder.glob("*"), *folder.glob("*/*")])
+        for path in paths
         for name in TABLES
         if path.suffix.lower() in (".csv", ".parquet")
         and re.match(rf"{name}(?![a-z])", path.relative_to(folder).parts[0], re.IGNORECASE)
@@ -40,13 +31,7 @@ def find(folder: Path) -> dict[Path, str]:
 
 
 def load(db: duckdb.DuckDBPyConnection, files: dict[Path, str]) -> None:
-    """Creates every table. One with no file, and a column that a file lacks, read as empty."""
-    for name, columns in TABLES.items():
-        definitions = (
-            f'"{column}" {SQL_TYPES[kind]}' + (" DEFAULT ''" if kind == "string" else "")
-            for column, kind in columns.items()
-        )
-        db.execute(f"CREATE TABLE {name} ({', '.join(definitions)})")
+    """A column that a file lacks reads as empty."""
     for path, name in files.items():
         try:
             if path.stat().st_size:
@@ -123,7 +108,7 @@ class _Export:
         )
         values = {column: self._convert(*source, TABLES[name][column]) for column, source in found.items()}
         self._db.execute(
-            f"INSERT INTO {name} ({', '.join(map(_quoted, values))}) "
+            f"INSERT INTO kept.{name} ({', '.join(map(_quoted, values))}) "
             f"SELECT {', '.join(values.values())} FROM export"
         )
 

@@ -1,98 +1,64 @@
-"""Runs KQL on a folder of exported tables, with the embedded engine."""
+"""Runs KQL on a folder of exported tables and OTLP files, with the embedded engine."""
 
-import asyncio
-import threading
-from concurrent.futures import ThreadPoolExecutor
-from datetime import UTC, datetime
-from functools import lru_cache
 from pathlib import Path
 
-import duckdb
-import duckdb_kql
+from clients.telemetry import engine, exports
+from clients.telemetry.base import Kql, Table, TelemetryError
+from clients.telemetry.otlp import files
+from clients.telemetry.otlp.files import Stamp
 
-from clients.telemetry import exports
-from clients.telemetry.base import MAX_ROWS, Kql, Table, TelemetryError, table
-from clients.telemetry.schema import TABLES
-
-KQL_TYPES = {datetime: "datetime", str: "string", int: "long"}
 SMALL_FOLDER = 20_000_000
 """Below this many bytes, sharing a query between threads costs more than it saves."""
 
-# The engine's parser shares its caches between threads.
-_parsing = threading.Lock()
-
-
-@lru_cache(maxsize=256)
-def _translate(kql: str) -> duckdb_kql.TranslationResult:
-    """Parsing costs more than running, so each query is translated once and its values are bound."""
-    with _parsing:
-        return duckdb_kql.to_sql(kql, {name: list(c) for name, c in TABLES.items()}, allow_write=False)
-
 
 class FolderTelemetry:
-    """One thread owns the database, so the event loop never waits on it."""
-
     def __init__(self, folder: Path, timeout: float = 30) -> None:
         self._folder = folder
         self._timeout = timeout
-        self._thread = ThreadPoolExecutor(1, thread_name_prefix="telemetry")
-        self._db: duckdb.DuckDBPyConnection | None = None
-        self._loaded: list[tuple[Path, int, int]] = []
+        self._thread = engine.DatabaseThread()
+        self._db: engine.Database | None = None
+        self._exports: dict[Path, Stamp] = {}
+        self._otlp = files.Files()
 
     async def load(self) -> int:
         """Reads the folder now, so that a bad file is reported at once. Returns the number of files."""
-        await asyncio.get_running_loop().run_in_executor(self._thread, self._current)
-        return len(self._loaded)
+        await self._thread.do(self._current)
+        return len(self._exports) + len(self._otlp)
 
     async def query(self, kql: Kql) -> Table:
-        return await asyncio.get_running_loop().run_in_executor(self._thread, self._run, kql)
+        return await self._thread.do(lambda: engine.run(self._current(), kql, self._timeout))
 
     async def close(self) -> None:
-        await asyncio.get_running_loop().run_in_executor(self._thread, self._drop)
+        await self._thread.do(self._drop)
 
     def _drop(self) -> None:
         if self._db:
             self._db.close()
-        self._db = None
+        self._db, self._otlp = None, files.Files()
 
-    def _current(self) -> duckdb.DuckDBPyConnection:
-        """The database, read again if a file has come, gone or changed."""
+    def _current(self) -> engine.Database:
+        """The database, brought up to date if a file has come, gone or changed."""
         try:
-            files = exports.find(self._folder)
-            state = [(path, path.stat().st_mtime_ns, path.stat().st_size) for path in files]
-            if self._db is None or state != self._loaded:
-                self._drop()
-                db = duckdb.connect(config={"autoinstall_known_extensions": False})
-                db.execute("SET TimeZone='UTC'; SET enable_progress_bar=false")
-                if sum(size for _, _, size in state) < SMALL_FOLDER:
-                    db.execute("SET threads=1")
-                exports.load(db, files)
-                db.execute("SET enable_external_access=false")
-                self._db, self._loaded = db, state
+            return self._refreshed()
         except OSError as error:
+            self._drop()
             raise TelemetryError(f"{error.filename}: {error.strerror}") from error
-        return self._db
+        except Exception:
+            self._drop()
+            raise
 
-    def _run(self, kql: Kql) -> Table:
-        db = self._current()
-        declared = ", ".join(f"{name}:{KQL_TYPES[type(value)]}" for name, value in kql.arguments.items())
-        deadline = threading.Timer(self._timeout, db.interrupt)
-        try:
-            sql = _translate(f"declare query_parameters({declared});\n{kql.body}" if declared else kql.body)
-            values = dict(sql.parameters)
-            for declaration in sql.declarations:
-                value = kql.arguments[declaration.name]
-                if declaration.slot in sql.slots:
-                    values[declaration.slot] = (
-                        value.astimezone(UTC).replace(tzinfo=None) if isinstance(value, datetime) else value
-                    )
-            deadline.start()
-            result = db.execute(str(sql), values)
-            rows = [list(row) for row in result.fetchmany(MAX_ROWS + 1)]
-            return table([column[0] for column in result.description], rows)
-        except duckdb.InterruptException as error:
-            raise TelemetryError(f"the query took more than {self._timeout:g} s") from error
-        except (duckdb.Error, duckdb_kql.KqlError) as error:
-            raise TelemetryError(str(error).splitlines()[0]) from error
-        finally:
-            deadline.cancel()
+    def _refreshed(self) -> engine.Database:
+        if not self._folder.is_dir():
+            raise TelemetryError(f"{self._folder} is not a folder")
+        paths = sorted([*self._folder.glob("*"), *self._folder.glob("*/*")])
+        tables = exports.find(self._folder, paths)
+        exported = {path: Stamp.of(path) for path in tables}
+        otlp = files.find(path for path in paths if path not in tables)
+        if self._db is None or exported != self._exports or not self._otlp.only_grew(otlp):
+            self._drop()
+            size = sum(stamp.size for stamp in (exported | otlp).values())
+            self._db, self._exports = engine.new_database(size < SMALL_FOLDER), exported
+            exports.load(self._db, tables)
+            self._db.execute("SET enable_external_access=false")
+        self._otlp.read(self._db, otlp)
+        return self._db

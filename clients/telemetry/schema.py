@@ -1,11 +1,15 @@
 """The workspace tables and columns that queries may use, with their KQL types."""
 
+ENVIRONMENTS = "/environments/"
+"""OTLP has no Azure resource, so its `_ResourceId` is this and the name of its environment."""
+
 _COMMON = {
     "TimeGenerated": "datetime",
     "AppRoleName": "string",
     "AppRoleInstance": "string",
     "AppVersion": "string",
     "Properties": "dynamic",
+    "_ResourceId": "string",
 }
 _EVENT = _COMMON | {
     "OperationId": "string",

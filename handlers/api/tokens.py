@@ -9,7 +9,7 @@ from pydantic import Field, SecretStr
 
 from domain.base import Section
 
-Scope = Annotated[str, Field(pattern=r"^(\*|read|admin|(alerts|workflows|risks)(:[\w.-]+)?)$")]
+Scope = Annotated[str, Field(pattern=r"^(\*|read|admin|telemetry|(alerts|workflows|risks)(:[\w.-]+)?)$")]
 
 
 class TokenSettings(Section):
@@ -19,8 +19,8 @@ class TokenSettings(Section):
     )
     scopes: tuple[Scope, ...] = Field(
         ("*",),
-        description="`read`, `admin`, `alerts`, `workflows`, `risks` or `*`. The middle three can name one "
-        "source, workflow or pack, as in `alerts:grafana`.",
+        description="`*`, `read`, `admin`, `telemetry`, `alerts`, `workflows` or `risks`. The last three "
+        "can name one source, workflow or pack, as in `alerts:grafana`.",
     )
 
 

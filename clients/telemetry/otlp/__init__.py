@@ -1,0 +1,1 @@
+"""Reads OpenTelemetry's protocol, from files or over HTTP, into the workspace's tables."""
