@@ -37,6 +37,8 @@ class Deployment(Value):
     """What a rollout changed in the workload: its image, environment and limits."""
     incomplete: bool = False
     """True if commits or files were left out, at Pawl's limit or the host's."""
+    unknown_commit: bool = False
+    """True if CI reported a commit that the repository does not have."""
 
 
 class Blame(Value):

@@ -11,7 +11,7 @@ from domain.risk import Risk
 from domain.run import Run
 from domain.silence import Silences
 from domain.workflow import Workflow
-from handlers.api import alerts, cancelling, dead_jobs, escalations, incidents, risks, runs
+from handlers.api import alerts, cancelling, dead_jobs, deployments, escalations, incidents, risks, runs
 from handlers.api.endpoint import Endpoint
 from handlers.api.reading import reading
 from handlers.buttons import browsing, conduct, decisions, labels, outcomes, revert, risk_outcomes
@@ -39,6 +39,7 @@ ENDPOINTS: list[Endpoint] = [
     *reading(Run, lambda run: escalations.scope_of(run.workflow)),
     *cancelling.ENDPOINTS,
     *risks.ENDPOINTS,
+    *deployments.ENDPOINTS,
     *dead_jobs.ENDPOINTS,
 ]
 

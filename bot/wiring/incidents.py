@@ -4,6 +4,7 @@ from bot.wiring.core import Core
 from bot.wiring.sources import open_sources
 from clients.git import Repositories, Reverter
 from clients.telemetry import Telemetry
+from pipelines.incident.deployment_reports import DeploymentReports
 from pipelines.incident.investigation import Investigator
 from pipelines.incident.investigation.sources import Sources
 from pipelines.incident.questions.service import Questions
@@ -26,6 +27,7 @@ def wire_incidents(core: Core, receiver: Telemetry | None) -> Incidents:
         core.prompts,
         core.records.clock,
         repositories,
+        DeploymentReports(core.records).of,
     )
     reverter = Reverter(settings.repositories, core.session, identities.of)
     return Incidents(

@@ -15,7 +15,16 @@ from pipelines.approvals import voting
 from pipelines.audit import executing, unaudited
 from pipelines.audit.late import LateAuditing
 from pipelines.channels import LOOK_UP_NAMES
-from pipelines.incident import attention, merging, passes, related, reverts, silences, similar
+from pipelines.incident import (
+    attention,
+    deployment_reports,
+    merging,
+    passes,
+    related,
+    reverts,
+    silences,
+    similar,
+)
 from pipelines.incident.intake import FORGET_END
 from pipelines.retention import SWEEP, Retention
 from pipelines.risk import rows, work
@@ -64,6 +73,7 @@ def job_handlers(
         JobHandler(passes.RECHECK, incidents.passes.recheck),
         JobHandler(related.RELATE, partial(related.relate, records)),
         JobHandler(similar.REMEMBER, incidents.precedents.remember),
+        JobHandler(deployment_reports.EXPIRE, incidents.deployments.expire),
         # Approvals
         JobHandler(voting.REMIND, approvals.remind),
         JobHandler(voting.ESCALATE, approvals.escalate),

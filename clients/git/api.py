@@ -67,10 +67,14 @@ class Api:
         sleep: Sleep,
         role: str,
         query: Query,
+        renew: Callable[[], None] | None = None,
     ) -> None:
-        """`role` is read or write, for messages. `query` goes with every request."""
+        """`role` is read or write, for messages. `query` goes with every request.
+
+        `renew` makes `headers` fetch another token. A refused request is then sent once more.
+        """
         self._session, self._root, self._headers = session, root, headers
-        self._role, self._query = role, query
+        self._role, self._query, self._renew = role, query, renew
         self._slots = asyncio.Semaphore(AT_ONCE)
         self._owed = 0.0
         self.sleep = sleep
@@ -93,6 +97,7 @@ class Api:
         limit: int = MAX_BYTES,
     ) -> Reply:
         """Sends a request. A failure that may pass is retried, unless a write may have acted."""
+        renew = self._renew
         async with self._slots:
             for attempt in range(TRIES):
                 if self._owed:
@@ -100,6 +105,10 @@ class Api:
                     self._owed = 0
                 reply = await self._once(method, path, {**self._query, **(query or {})}, body, accept, limit)
                 failure = reply if isinstance(reply, Failure) else reply.failure
+                if renew and isinstance(reply, Reply) and reply.status == 401:
+                    renew()
+                    renew = None
+                    continue
                 wait = failure.wait_seconds or 2**attempt
                 again = failure.transient and (method == "GET" or not failure.may_have_acted)
                 if isinstance(reply, Reply) and reply.throttled and reply.spent and reply.wait is None:

@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import quote
 
 from clients.git.api import Api, Query
-from clients.git.base import MAX_COMMITS, MAX_FILE_BYTES, GitError, first_parents, subject
+from clients.git.base import MAX_COMMITS, MAX_FILE_BYTES, SHA, GitError, first_parents, subject
 from clients.git.cache import Cache
 from clients.git.settings import RepositorySettings, ServiceSettings
 from domain.deployment import Commit, Deployment, FileChange
@@ -52,6 +52,13 @@ class AzureReader:
         if not found and (left or len(runs) > MAX_EXAMINED):
             raise GitError(f"Pawl stopped looking before it found a successful deployment of {service}")
         return found
+
+    async def resolve(self, sha: str) -> str | None:
+        """The API finds a commit only by its full sha."""
+        if not SHA.fullmatch(sha):
+            return None
+        reply = await self._api.send("GET", f"{self.path}/commits/{sha}", allow=[404])
+        return None if reply.status == 404 else sha
 
     async def commits(self, base: str | None, head: str) -> tuple[list[Commit], bool]:
         added = {head}

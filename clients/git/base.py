@@ -72,6 +72,9 @@ class Reader(Protocol):
     ) -> list[Deployment]:
         """Successful deployments, newest first, without their commits."""
 
+    async def resolve(self, sha: str) -> str | None:
+        """The full sha of a commit, from one that may be short. None if there is no such commit."""
+
     async def commits(self, base: str | None, head: str) -> tuple[list[Commit], bool]:
         """See `first_parents`. With no base, the head alone. Files are left out."""
 

@@ -23,6 +23,7 @@ COLUMNS = {
         "commitid",
         "commithash",
         "gitsha",
+        "headsha",
         "revision",
         "hash",
         "tag",
@@ -38,12 +39,21 @@ COLUMNS = {
         "datetime",
         "deployed",
         "date",
+        "updatedat",
+        "createdat",
     ),
     "version": ("version", "appversion", "release"),
-    "status": ("status", "result", "state", "outcome"),
+    "environment": ("environment", "environmentname", "env"),
 }
-_SUCCEEDED = {"", "success", "succeeded", "successful", "ok", "deployed", "done", "completed", "inactive"}
-_NOT_LIVE = re.compile(r"fail|error|cancel|abort|skip|pending|queued|running|in.?progress")
+STATUSES = ("conclusion", "status", "result", "state", "outcome")
+"""A row can have several, as in `status=completed, conclusion=failure`."""
+_SUCCEEDED = re.compile(
+    r"|success(ful)?|succeeded(withissues)?|ok|deployed|done|completed|inactive|superseded"
+)
+_NOT_LIVE = re.compile(
+    r"(startup)?fail|error|cancel|abort|skip|pending|queued|running|inprogress|waiting|requested|timedout"
+    r"|actionrequired|stale|rejected|notdeployed|rolledback|reverted"
+)
 
 Row = Mapping[str, object]
 
@@ -56,6 +66,7 @@ class Entry:
     commit: str
     at: datetime
     version: str
+    environment: str
 
 
 class DeploymentList:
@@ -149,17 +160,19 @@ def _csv_rows(text: str) -> Iterator[tuple[str, Row]]:
 
 def _entry(place: str, row: Row, by_service: bool) -> Entry | None:
     cells = {_key(heading): "" if value is None else str(value).strip() for heading, value in row.items()}
-    service, commit, time, version, status = (
+    service, commit, time, version, environment = (
         next(filter(None, map(cells.get, names)), "") for names in COLUMNS.values()
     )
-    if _NOT_LIVE.match(status.lower()):
+    statuses = {re.sub(r"[\s_-]", "", cells[name].lower()): cells[name] for name in STATUSES if name in cells}
+    if any(map(_NOT_LIVE.match, statuses)):
         return None
-    if status.lower() not in _SUCCEEDED:
-        raise ValueError(f"the status {shorten(status, 40)} is unknown; write success or failed")
+    for status, written in statuses.items():
+        if not _SUCCEEDED.fullmatch(status):
+            raise ValueError(f"the status {shorten(written, 40)} is unknown; write success or failed")
     if by_service and not service:
         raise ValueError("the service is empty; write * for every service")
     if not re.fullmatch(r"\w[\w./+@-]{0,199}", commit):
         raise ValueError(f"{shorten(commit, 60)} is not a sha or a tag" if commit else "the commit is empty")
     if cells.get("date") and re.match(r"\d\d?:", time):
         time = f"{cells['date']} {time}"
-    return Entry(place, "" if service == "*" else service, commit, read_time(time), version)
+    return Entry(place, "" if service == "*" else service, commit, read_time(time), version, environment)

@@ -3,7 +3,7 @@
 import re
 from base64 import b64decode
 from collections.abc import AsyncIterator
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, Literal
 from urllib.parse import quote, urlsplit
 
@@ -11,11 +11,13 @@ from clients.git.api import Api, Query
 from clients.git.base import AT_ONCE, MAX_FILE_BYTES, GitError, first_parents, subject, together
 from clients.git.cache import Cache
 from clients.git.settings import RepositorySettings, ServiceSettings
+from domain.clock import Clock, system_clock
 from domain.deployment import Commit, Deployment, FileChange
 
 MAX_PAGES = 10
 MAX_EXAMINED = 60
 HOST_FILE_LIMIT = 3000
+STATUSES_KEPT = timedelta(days=90)
 _STATUS: dict[str, Literal["added", "deleted", "renamed"]] = {
     "added": "added",
     "copied": "added",
@@ -24,12 +26,16 @@ _STATUS: dict[str, Literal["added", "deleted", "renamed"]] = {
 }
 
 
-def api_root(settings: RepositorySettings) -> str:
-    server, owner, name = settings.address()
+def api_server(settings: RepositorySettings) -> str:
+    server = settings.address()[0]
     host = urlsplit(server).netloc.lower().removeprefix("www.")
     hosted = host == "github.com" or host.endswith(".ghe.com")
-    root = settings.api_url or (f"https://api.{host}" if hosted else f"{server}/api/v3")
-    return f"{root}/repos/{quote(owner)}/{quote(name)}"
+    return settings.api_url or (f"https://api.{host}" if hosted else f"{server}/api/v3")
+
+
+def api_root(settings: RepositorySettings) -> str:
+    _, owner, name = settings.address()
+    return f"{api_server(settings)}/repos/{quote(owner)}/{quote(name)}"
 
 
 class _NotYet(Exception):
@@ -37,8 +43,8 @@ class _NotYet(Exception):
 
 
 class GitHubReader:
-    def __init__(self, settings: RepositorySettings, api: Api) -> None:
-        self._api = api
+    def __init__(self, settings: RepositorySettings, api: Api, clock: Clock = system_clock) -> None:
+        self._api, self._clock = api, clock
         self._web = "/".join(settings.address())
         self._successes = Cache(200_000)
 
@@ -53,7 +59,7 @@ class GitHubReader:
             while begun and len(found) < count and examined < MAX_EXAMINED:
                 batch, begun = begun[:AT_ONCE], begun[AT_ONCE:]
                 examined += len(batch)
-                times = await together(self._succeeded(one["id"]) for one in batch)
+                times = await together(map(self._succeeded, batch))
                 found += [
                     Deployment(
                         service=service,
@@ -72,6 +78,10 @@ class GitHubReader:
         if left and not found:
             raise GitError(f"Pawl stopped looking before it found a successful deployment to {environment}")
         return sorted(found, key=lambda one: one.at, reverse=True)[:count]
+
+    async def resolve(self, sha: str) -> str | None:
+        reply = await self._api.send("GET", f"/commits/{sha}", {"per_page": 1}, allow=[404, 422])
+        return str(reply.json["sha"]) if reply.status == 200 else None
 
     async def commits(self, base: str | None, head: str) -> tuple[list[Commit], bool]:
         if base is None:
@@ -110,22 +120,24 @@ class GitHubReader:
     async def check(self) -> None:
         await self._api.get("/commits", {"per_page": 1})
 
-    async def _succeeded(self, deployment: int) -> datetime | None:
-        """When it first succeeded. Its latest status may say `inactive`, once another has replaced it."""
+    async def _succeeded(self, deployment: Any) -> datetime | None:
+        """When it first succeeded. Its latest status may say `inactive`, once another has replaced it.
+
+        After 90 days GitHub keeps only that one, and the time of its creation has to do.
+        """
+        number, created = int(deployment["id"]), datetime.fromisoformat(deployment["created_at"])
 
         async def fetch() -> datetime:
-            times = [
-                datetime.fromisoformat(status["created_at"])
-                async for page, _ in self._pages(f"/deployments/{deployment}/statuses", {"per_page": 100})
-                for status in page
-                if status["state"] == "success"
-            ]
-            if not times:
-                raise _NotYet
-            return min(times)
+            pages = self._pages(f"/deployments/{number}/statuses", {"per_page": 100})
+            statuses = [status async for page, _ in pages for status in page]
+            if times := [one["created_at"] for one in statuses if one["state"] == "success"]:
+                return min(map(datetime.fromisoformat, times))
+            if {one["state"] for one in statuses} == {"inactive"} and self._clock() - created > STATUSES_KEPT:
+                return created
+            raise _NotYet
 
         try:
-            return await self._successes.get(deployment, fetch)
+            return await self._successes.get(number, fetch)
         except _NotYet:
             return None
 

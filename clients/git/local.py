@@ -10,6 +10,7 @@ from clients.git.deployment_list import DeploymentList, Entry
 from clients.git.program import Git
 from clients.git.settings import RepositorySettings, ServiceSettings
 from domain.deployment import Commit, Deployment, FileChange
+from domain.environment import deployed_in
 
 _STATUS: dict[str, Literal["added", "deleted"]] = {"A": "added", "D": "deleted"}
 
@@ -17,12 +18,12 @@ _STATUS: dict[str, Literal["added", "deleted"]] = {"A": "added", "D": "deleted"}
 class LocalReader:
     def __init__(self, settings: RepositorySettings) -> None:
         self._git = Git(settings.folder or Path())
-        self._list = DeploymentList(settings.deployments or Path())
+        self._list = DeploymentList(settings.deployments) if settings.deployments else None
 
     async def shipped(
         self, service: str, where: ServiceSettings, until: datetime, count: int
     ) -> list[Deployment]:
-        entries = await asyncio.to_thread(self._list.entries)
+        entries = [e for e in await self._entries() if deployed_in(e.environment, where.environment)]
         own = [e for e in entries if e.at <= until and e.service.casefold() in ("", service.casefold())]
         own = sorted(own, key=lambda entry: entry.at)[::-1]
         own = list({(entry.at, entry.commit): entry for entry in own}.values())[:count]
@@ -36,6 +37,9 @@ class LocalReader:
             )
             for entry, sha in zip(own, await self._shas(own), strict=True)
         ]
+
+    async def resolve(self, sha: str) -> str | None:
+        return (await self._git.commits(sha))[0]
 
     async def commits(self, base: str | None, head: str) -> tuple[list[Commit], bool]:
         span = [f"--max-count={MAX_COMMITS + 1}", head, f"^{base}"] if base else ["--max-count=1", head]
@@ -73,8 +77,11 @@ class LocalReader:
         return (await self._git.run("cat-file", "blob", *blob))[1]
 
     async def check(self) -> None:
-        if not await self._shas(await asyncio.to_thread(self._list.entries)):
+        if not await self._shas(await self._entries()) and self._list:
             raise GitError("its deployment list holds no successful deployment")
+
+    async def _entries(self) -> list[Entry]:
+        return await asyncio.to_thread(self._list.entries) if self._list else []
 
     async def _shas(self, entries: list[Entry]) -> list[str]:
         shas = await self._git.commits(*(entry.commit for entry in entries))

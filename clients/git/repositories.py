@@ -1,9 +1,9 @@
 """Reads what was deployed and what it changed. Nothing here can write."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Self
 
@@ -13,10 +13,13 @@ from clients.git import hosts
 from clients.git.base import MAX_FILES, SHA, GitError, Identity, Sleep, asking, together
 from clients.git.cache import Cache
 from clients.git.settings import RepositorySettings, ServiceSettings, check_repositories, repository_of
-from domain.clock import system_clock
+from domain.clock import Clock, system_clock
 from domain.deployment import Commit, Deployment
 
+RECENT = 5
 MAX_DEPLOYMENTS = 20
+SAME = timedelta(minutes=15)
+"""A report this close to a listed deployment of its commit is that deployment."""
 
 
 class Repositories:
@@ -27,12 +30,13 @@ class Repositories:
         identity: Identity | None = None,
         *,
         sleep: Sleep = asyncio.sleep,
+        clock: Clock = system_clock,
     ) -> None:
         """The caller keeps the session, and closes it. Local repositories need none."""
         check_repositories(settings)
         self._settings = {name: one.read_only() for name, one in settings.items()}
         self._hosts = {
-            name: hosts.reader(one, session, identity, sleep) for name, one in self._settings.items()
+            name: hosts.reader(one, session, identity, sleep, clock) for name, one in self._settings.items()
         }
         self._cache = Cache()
 
@@ -45,14 +49,29 @@ class Repositories:
     def covers(self, service: str) -> bool:
         return repository_of(self._settings, service) is not None
 
-    async def deployments(self, service: str, until: datetime, limit: int = 5) -> list[Deployment]:
-        """Successful deployments up to `until`, newest first. Paths are from the repository root."""
+    async def deployments(
+        self,
+        service: str,
+        until: datetime,
+        limit: int = RECENT,
+        *,
+        environment: str | None = None,
+        reported: Sequence[Deployment] = (),
+    ) -> list[Deployment]:
+        """Successful deployments up to `until`, newest first. Paths are from the repository root.
+
+        `environment` is the incident's. Those that CI `reported`, newest first, join the host's own.
+        """
         if (name := repository_of(self._settings, service)) is None or limit < 1:
             return []
-        where, limit = self._settings[name].where(service), min(limit, MAX_DEPLOYMENTS)
+        settings, limit = self._settings[name], min(limit, MAX_DEPLOYMENTS)
+        where = settings.where(service, environment)
         async with self._asking(name):
-            shipped = await self._hosts[name].shipped(service, where, until, limit + 1)
-            bases = [*(one.sha for one in shipped[1:]), None]
+            host = self._hosts[name]
+            listed = await host.shipped(service, where, until, limit + 1) if settings.lists else []
+            told = await together(self._resolved(name, one) for one in reported[: limit + 1])
+            shipped = _merged(listed, told)
+            bases = [*(None if one.unknown_commit else one.sha for one in shipped[1:]), None]
             return await together(
                 self._filled(name, where, one, base)
                 for one, base in zip(shipped[:limit], bases, strict=False)
@@ -69,21 +88,26 @@ class Repositories:
         return None if data is None or b"\0" in data else data.decode("utf-8-sig", errors="replace")
 
     async def check(self, name: str) -> None:
-        """Raises GitError unless the repository can be read and each of its services has a deployment."""
+        """Raises GitError unless the repository can be read and lists a deployment of each service."""
         settings, host = self._settings[name], self._hosts[name]
         async with self._asking(name):
             await host.check()
-            for service in settings.services:
+            for service in settings.services if settings.lists else ():
                 if not await host.shipped(service, settings.where(service), system_clock(), 1):
                     raise GitError(f"no successful deployment of {service} was found")
 
     def _asking(self, name: str) -> AbstractAsyncContextManager[None]:
         return asking(self._settings[name].source(name), self._settings[name].timeout_seconds)
 
+    async def _resolved(self, name: str, one: Deployment) -> Deployment:
+        if sha := await self._hosts[name].resolve(one.sha):
+            return one.model_copy(update={"sha": sha})
+        return one.model_copy(update={"unknown_commit": True, "incomplete": True})
+
     async def _filled(
         self, name: str, where: ServiceSettings, one: Deployment, base: str | None
     ) -> Deployment:
-        if base == one.sha:
+        if base == one.sha or one.unknown_commit:
             return one
         host = self._hosts[name]
 
@@ -102,3 +126,14 @@ class Repositories:
                 "incomplete": more or unknown_start or any(cut for _, cut in filled),
             }
         )
+
+
+def _merged(listed: list[Deployment], reported: list[Deployment]) -> list[Deployment]:
+    """Newest first. A listed deployment takes its version and link from its report."""
+    shipped = list(listed)
+    for one in reported:
+        if same := next((own for own in listed if own.sha == one.sha and abs(own.at - one.at) < SAME), None):
+            same.version, same.url = one.version or same.version, one.url or same.url
+        else:
+            shipped.append(one)
+    return sorted(shipped, key=lambda one: one.at, reverse=True)

@@ -9,6 +9,7 @@ import aiohttp
 from clients.git import hosts, inert
 from clients.git.base import MAX_COMMITS, SHA, GitError, Identity, Proposal, Reverted, Sleep, asking
 from clients.git.settings import RepositorySettings, check_repositories, repository_of
+from domain.clock import Clock, system_clock
 
 _BRANCH = re.compile(r"(?!refs/|HEAD$)(?!.*(\.\.|\.$|\.lock(/|$)))\w[\w.-]*(/\w[\w.-]*)*", re.ASCII)
 
@@ -21,11 +22,14 @@ class Reverter:
         identity: Identity | None = None,
         *,
         sleep: Sleep = asyncio.sleep,
+        clock: Clock = system_clock,
     ) -> None:
         check_repositories(settings)
         self._settings = dict(settings)
         self._hosts = {
-            name: hosts.writer(one, session, identity, sleep) for name, one in settings.items() if one.reverts
+            name: hosts.writer(one, session, identity, sleep, clock)
+            for name, one in settings.items()
+            if one.reverts
         }
 
     def can_revert(self, service: str) -> bool:

@@ -9,7 +9,9 @@ from pydantic import Field, SecretStr
 
 from domain.base import Section
 
-Scope = Annotated[str, Field(pattern=r"^(\*|read|admin|telemetry|(alerts|workflows|risks)(:[\w.-]+)?)$")]
+Scope = Annotated[
+    str, Field(pattern=r"^(\*|read|admin|telemetry|(alerts|workflows|risks|deployments)(:[\w.-]+)?)$")
+]
 
 
 class TokenSettings(Section):
@@ -19,8 +21,8 @@ class TokenSettings(Section):
     )
     scopes: tuple[Scope, ...] = Field(
         ("*",),
-        description="`*`, `read`, `admin`, `telemetry`, `alerts`, `workflows` or `risks`. The last three "
-        "can name one source, workflow or pack, as in `alerts:grafana`.",
+        description="`*`, `read`, `admin`, `telemetry`, `alerts`, `workflows`, `risks` or `deployments`. "
+        "The last four can name one source, workflow, pack or service, as in `alerts:grafana`.",
     )
 
 

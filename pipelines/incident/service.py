@@ -8,6 +8,7 @@ from domain.incident import Incident
 from domain.people import Person, Roles
 from domain.routing import Route
 from pipelines.incident.attention import Attention
+from pipelines.incident.deployment_reports import DeploymentReports
 from pipelines.incident.groups import Groups, group_of
 from pipelines.incident.intake import Intake
 from pipelines.incident.investigation import Evidence, Investigator
@@ -43,6 +44,7 @@ class Incidents:
         self.questions = questions
         self._records = records
         self.investigator = investigator
+        self.deployments = DeploymentReports(records)
         self.groups = Groups(records, routes)
         self.attention = Attention(records, settings, roles, routes)
         joining = Joining(settings, self.groups, self.attention)

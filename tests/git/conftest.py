@@ -19,6 +19,7 @@ class Hosted:
         self.repo, self.server, self.session = repo, server, session
         self.list = repo.folder.with_name("deployments.jsonl")
         self.waits = []
+        self._time = {"sleep": self._sleep, "clock": lambda: repo.now}
 
     def settings(self, paths=None, **changes):
         services = ("checkout", "pricing")
@@ -47,10 +48,10 @@ class Hosted:
         return {"store": RepositorySettings(**table | changes)}
 
     def reader(self, identity=None, **changes):
-        return Repositories(self.settings(**changes), self.session, identity, sleep=self._sleep)
+        return Repositories(self.settings(**changes), self.session, identity, **self._time)
 
     def reverter(self, identity=None, **changes):
-        return Reverter(self.settings(**changes), self.session, identity, sleep=self._sleep)
+        return Reverter(self.settings(**changes), self.session, identity, **self._time)
 
     async def deployments(self, service="checkout", **changes):
         return await self.reader(**changes).deployments(service, self.repo.now)

@@ -28,7 +28,8 @@ LOCAL = {"host": "local", "folder": ".", "deployments": "list.csv"}
         (GITHUB | {"allow_revert": True}, "`allow_revert` does not apply"),
         (GITHUB | {"services": {"web": {"pipeline": "ci"}}}, "`pipeline` does not apply"),
         (GITHUB | {"services": []}, "needs `services`"),
-        (LOCAL | {"deployments": None}, "needs `deployments`"),
+        (LOCAL | {"folder": None}, "needs `folder`"),
+        (LOCAL | {"reported_only": True}, "not both"),
     ],
 )
 def test_refuses_settings_that_cannot_work_without_quoting_a_secret(table, says):

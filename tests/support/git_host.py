@@ -22,7 +22,7 @@ class LoopbackHost:
         """Answers to give first, in place of the real ones."""
         self.after = None
         """Awaited with each request that has had its effect. It may return another answer."""
-        self.most_at_once = self._at_once = 0
+        self.most_at_once = self._at_once = self.refused = 0
 
     async def __aenter__(self):
         app = web.Application(middlewares=[self._front])
@@ -46,15 +46,20 @@ class LoopbackHost:
             await asyncio.sleep(0.001)
             if self.faults:
                 return self.faults.pop(0)
-            if token not in (READ_TOKEN, WRITE_TOKEN):
+            if (writes := self.may_write(request, token)) is None:
+                self.refused += 1
                 return self.refusal()
-            if request.method != "GET" and token != WRITE_TOKEN:
+            if request.method != "GET" and not writes:
                 return web.json_response({"message": f"{token} may not write"}, status=403)
             response = await handler(request)
             instead = await self.after(request) if self.after else None
             return response if instead is None else instead
         finally:
             self._at_once -= 1
+
+    def may_write(self, request, token):
+        """None if the token is not valid."""
+        return {READ_TOKEN: False, WRITE_TOKEN: True}.get(token)
 
     def commit_named(self, name):
         if not (found := self.repo.log("-1", name)):

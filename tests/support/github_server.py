@@ -2,7 +2,9 @@
 
 from base64 import encodebytes
 from datetime import timedelta
+from secrets import token_hex
 
+import jwt
 from aiohttp import web
 from aiohttp.web import json_response
 
@@ -12,6 +14,43 @@ STATUS = {"A": "added", "M": "modified", "D": "removed", "R": "renamed"}
 
 
 class GitHubServer(LoopbackHost):
+    def __init__(self, repo):
+        super().__init__(repo)
+        self.apps = {}
+        """Each App's public key."""
+        self.issued = {}
+
+    def may_write(self, request, token):
+        if request.path.endswith(("/installation", "/access_tokens")):
+            return True if self._app(token) else None
+        if (one := self.issued.get(token)) and self.repo.now < one["expires"]:
+            return "permissions" not in one or "write" in one["permissions"].values()
+        return super().may_write(request, token)
+
+    def _app(self, token):
+        """The App that signed it, if it holds now and for at most ten more minutes."""
+        now, untimed = self.repo.now.timestamp(), {"verify_exp": False, "verify_iat": False}
+        try:
+            app = jwt.decode(token, options={"verify_signature": False})["iss"]
+            claims = jwt.decode(token, self.apps[app], ["RS256"], options=untimed)
+        except (jwt.InvalidTokenError, KeyError):
+            return None
+        return app if claims["iat"] <= now < claims["exp"] <= now + 600 else None
+
+    async def _installation(self, request):
+        return json_response({"id": 42})
+
+    async def _access_token(self, request):
+        asked, token, expires = (
+            await request.json(),
+            f"ghs_{token_hex(18)}",
+            self.repo.now + timedelta(hours=1),
+        )
+        if asked.get("repositories", ["store"]) != ["store"]:
+            raise web.HTTPUnprocessableEntity
+        self.issued[token] = asked | {"app": self._app(self.token(request)), "expires": expires}
+        return json_response({"token": token, "expires_at": expires.isoformat()}, status=201)
+
     def settings(self, *services):
         return {
             "host": "github",
@@ -34,6 +73,8 @@ class GitHubServer(LoopbackHost):
         root = "/api/v3/repos/shop/store"
         return [
             web.get(root, self._repository),
+            web.get(root + "/installation", self._installation),
+            web.post("/api/v3/app/installations/42/access_tokens", self._access_token),
             web.get(root + "/deployments", self._deployments),
             web.get(root + "/deployments/{id}/statuses", self._statuses),
             web.get(root + "/compare/{base}...{head}", self._compare),
@@ -86,7 +127,10 @@ class GitHubServer(LoopbackHost):
             ("queued", one.at - timedelta(minutes=2)),
             ("success" if one.succeeded else "failure", one.at),
         ]
-        states += [("inactive", other.at) for other in later[:1]]
+        states += [("inactive", other.at) for other in later if one.succeeded and other.succeeded][:1]
+        states = [state for state in states[:-1] if self.repo.now - state[1] < timedelta(days=90)] + states[
+            -1:
+        ]
         return self._page(
             request, [{"state": state, "created_at": at.isoformat()} for state, at in states[::-1]]
         )
@@ -106,6 +150,8 @@ class GitHubServer(LoopbackHost):
         return self._page(request, list(map(_outer, self.repo.log("main"))))
 
     async def _commit(self, request):
+        if not self.repo.log("-1", request.match_info["sha"]):
+            return json_response({"message": "No commit found for SHA"}, status=422)
         one = self.commit_named(request.match_info["sha"])
         files = self._files(next(iter(one["parents"]), None), one["sha"])[:3000]
         return self._page(request, files, 300, lambda page: _outer(one) | {"files": page})

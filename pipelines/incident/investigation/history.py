@@ -1,11 +1,13 @@
 """Adds what was deployed to the evidence: recent deployments, onsets, and the methods that link them."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from datetime import datetime, timedelta
 
 import structlog
 
 from clients.git import GitError, Repositories
+from clients.git.repositories import RECENT
 from clients.telemetry import Row
 from domain.base import shorten
 from domain.deployment import Deployment
@@ -23,14 +25,24 @@ FINDINGS_JOINED = 3
 """For each suspect."""
 SAME = timedelta(minutes=5)
 
+Reported = Callable[[str, datetime, str | None], Awaitable[list[Deployment]]]
+"""Gives what CI reported of a service up to a time, in an environment; newest first."""
+
 log = structlog.get_logger()
 
 
 class History:
     def __init__(
-        self, repositories: Repositories | None, catalog: Catalog, survey: Survey, evidence: Evidence
+        self,
+        repositories: Repositories | None,
+        reported: Reported | None,
+        environment: str | None,
+        catalog: Catalog,
+        survey: Survey,
+        evidence: Evidence,
     ) -> None:
         self._repositories, self._catalog = repositories, catalog
+        self._reported, self._environment = reported, environment
         self._survey, self._evidence = survey, evidence
         self._timer = Timer(catalog, survey, evidence)
 
@@ -60,14 +72,21 @@ class History:
 
     async def _service(self, service: str) -> list[Deployment]:
         """Its deployments, fit to store. Whatever fails, what was read so far is kept."""
-        if self._repositories is None:
-            return []
-        if not self._repositories.covers(service):
-            self._note(f"No repository is set up for {service}, so its deployments were not examined.")
-            return []
+        until = self._evidence.window.end
+        reported = await self._reported(service, until, self._environment) if self._reported else []
+        unread = [one.model_copy(update={"incomplete": True}) for one in reported[:RECENT]]
+        if self._repositories is None or not self._repositories.covers(service):
+            if self._repositories:
+                what = "commits" if reported else "deployments"
+                self._note(f"No repository is set up for {service}, so its {what} were not examined.")
+            return [_cleaned(one, service) for one in unread]
         shipped: list[Deployment] = []
         try:
-            shipped = await self._repositories.deployments(service, self._evidence.window.end)
+            shipped = await self._repositories.deployments(
+                service, until, environment=self._environment, reported=reported
+            )
+            if unknown := ", ".join(dict.fromkeys(one.sha[:7] for one in shipped if one.unknown_commit)):
+                self._note(f"The repository of {service} does not have {unknown}, which CI reported.")
             join = Join(self._repositories, self._survey, self._catalog, service, shipped)
             for finding, rule in self._in_code(service) if shipped else []:
                 finding.links = await join.links(finding, rule)
@@ -82,7 +101,7 @@ class History:
             self._note(
                 f"{'Diffs' if shipped else 'Deployments'} could not be read: {shorten(redact(why), 250)}"
             )
-            shipped = [one.model_copy(update={"incomplete": True}) for one in shipped]
+            shipped = [one.model_copy(update={"incomplete": True}) for one in shipped] or unread
         return [_cleaned(one, service) for one in shipped]
 
     def _in_code(self, service: str) -> list[tuple[Finding, Rule]]:

@@ -16,7 +16,7 @@ from pipelines.incident.investigation.analyst import ModelAnalyst
 from pipelines.incident.investigation.catalog import Catalog, match_service
 from pipelines.incident.investigation.charts import chart_of
 from pipelines.incident.investigation.evidence import Evidence
-from pipelines.incident.investigation.history import History
+from pipelines.incident.investigation.history import History, Reported
 from pipelines.incident.investigation.inquiry import Inquiry
 from pipelines.incident.investigation.journal import Journal, shelve
 from pipelines.incident.investigation.runner import Runner
@@ -42,6 +42,7 @@ class Investigator:
         prompts: Prompts,
         clock: Clock,
         repositories: Repositories | None = None,
+        reported: Reported | None = None,
     ) -> None:
         self.catalog = Catalog(settings.query_folders, settings.queries_off)
         self._settings = settings
@@ -52,7 +53,7 @@ class Investigator:
         )
         self._analyst = ModelAnalyst(model, prompts, self.catalog) if model else None
         self._clock = clock
-        self._repositories = repositories
+        self._repositories, self._reported = repositories, reported
 
     async def run(self, alert: Alert, investigation: Investigation, journal: Journal) -> Investigation:
         """`stage` names the work still to do. Only the journal's own errors are raised."""
@@ -133,9 +134,12 @@ class Investigator:
             if evidence.service or not service
             else [service]
         )
-        history = History(self._repositories, self.catalog, inquiry.survey, evidence)
+        history = self._history(alert, inquiry.survey, evidence)
         shipped = await history.deployments(list(filter(None, names))[:MOST_SERVICES])
         return [one for own in shipped.values() for one in own], inquiry.survey.notes
+
+    def _history(self, alert: Alert, survey: Survey, evidence: Evidence) -> History:
+        return History(self._repositories, self._reported, alert.environment, self.catalog, survey, evidence)
 
     def _verifier(self, readers: Readers, evidence: Evidence) -> Verifier:
         runner = Runner(readers, self._settings.namespaces, evidence.spellings)
@@ -153,7 +157,7 @@ class Investigator:
         excess.apportion(evidence, self.catalog, survey)
         await judgement.weigh(evidence, self.catalog, survey)
         ranked = [finding for finding, _, _ in rules.rank(evidence, self.catalog)]
-        await History(self._repositories, self.catalog, survey, evidence).gather()
+        await self._history(alert, survey, evidence).gather()
         state.deployments = latest(one for shipped in evidence.deployments.values() for one in shipped)
         if symptom := evidence.symptom:
             state.chart = chart_of(
