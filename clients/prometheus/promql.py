@@ -50,7 +50,8 @@ def fill(template: str, values: Mapping[str, Argument], fragments: Mapping[str, 
             return regex + fragments[name]
         value = values[name]
         if isinstance(value, str):
-            return regex + quoted((escaped(value) or ".*") if regex else value)
+            anything = ".*" if regex.startswith("=") else ""
+            return regex + quoted((escaped(value) or anything) if regex else value)
         return str(int(value.timestamp()) if isinstance(value, datetime) else value)
 
     expanded = _INCREASE.sub(lambda call: increase(call[1], call[2] or "", step), template)
@@ -65,7 +66,7 @@ def increase(metric: str, matchers: str, step: int, family: str = "", by: str = 
     reported (`family`, a selector), counts from zero.
     """
     selector = f"{metric}{{{matchers}}}"
-    now = f"last_over_time({selector}[{step}s])"
+    now = f"last_over_time({selector}[{step * 1000 - 1}ms])"  # Prometheus 2 includes both ends
     was, known = (
         f"last_over_time({one}[{LONGEST_GAP}s] offset {step}s)" for one in (selector, family or metric)
     )

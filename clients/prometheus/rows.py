@@ -75,8 +75,9 @@ def timeline(figures: Figures, request: Promql, grid: Grid) -> Rows:
 
 def services(figures: Figures, request: Promql) -> Rows:
     start = request.moment("windowStart")
-    return ["Service", "RequestsNow", "Latest"], [
-        [service, round(sum(n for at, n in points.items() if at > start)), moment(max(points))]
-        for service, series in sorted(figures.items())
-        if (points := series.get("value"))
-    ]
+    rows: list[list[object]] = []
+    for service, series in sorted(figures.items()):
+        busy = {at: count for at, count in series["value"].items() if count}
+        now = sum(count for at, count in busy.items() if at > start)
+        rows.append([service, round(now), moment(max(busy)) if busy else None])
+    return ["Service", "RequestsNow", "Latest"], rows

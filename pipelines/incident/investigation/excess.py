@@ -29,7 +29,7 @@ CLOCKS = timedelta(seconds=30)
 """How far apart two services may report one moment."""
 
 TIME, FAILURES = "extra time", "extra failures"
-NO_GRAPH = "The metrics do not show which service calls which, so a cause cannot be told from its symptoms."
+NO_GRAPH = "No call graph shows what {} calls, so the cause may lie in something that it waits for."
 
 
 @dataclass
@@ -45,6 +45,8 @@ class Node:
     share: float = 0
     explained_by: str | None = None
     doubt: str | None = None
+    disputed: bool = False
+    """Whether its callers count failures while it goes on answering, and counts none."""
     callees: dict[str, float] = field(default_factory=dict)
     """How much of its excess each could account for."""
 
@@ -57,10 +59,7 @@ Nodes = dict[str, Node]
 
 def apportion(evidence: Evidence, catalog: Catalog, survey: Survey) -> None:
     """Sets findings' `share`, `explained_by` and `shortfall`."""
-    kinds: dict[str, Nodes] = {TIME: {}, FAILURES: {}}
-    for query, row in _rows(catalog, survey):
-        nodes, node, service = kinds[_kind(query)], _node(query, row), str(row["Service"])
-        nodes[service] = max(nodes.get(service, node), node, key=lambda one: (one.changed, one.excess))
+    kinds = _measure(catalog, survey)
     if not any(kinds.values()):
         return
     graph = _Graph(evidence, survey)
@@ -76,8 +75,28 @@ def apportion(evidence: Evidence, catalog: Catalog, survey: Survey) -> None:
             _settle(finding, _kind(query), kinds[_kind(query)], evidence.service)
         elif query.promql and not (query.id in catalog.own and finding.service == evidence.service):
             _settle_by_effect(finding, kinds, evidence.service)
-    if not any(evidence.calls.values()) and len(evidence.services) > 1:
-        _without_graph(evidence, catalog, survey)
+    linked = {name for caller, callees in evidence.calls.items() for one in callees for name in (caller, one)}
+    if not linked or (evidence.service and evidence.service not in linked):
+        _without_graph(evidence, catalog, survey, kinds)
+
+
+def _measure(catalog: Catalog, survey: Survey) -> dict[str, Nodes]:
+    """Where a service and its callers both count its failures, the larger count stands."""
+    kinds: dict[str, Nodes] = {TIME: {}, FAILURES: {}}
+    latest = {row["Service"]: _time(row, "Latest") for row in survey.rows("services")}
+    rows = list(_rows(catalog, survey))
+    sound = {
+        row["Service"]
+        for query, row in rows
+        if query.rule and query.rule.measure == "failures" and not _node(query, row).moved
+    }
+    for query, row in rows:
+        nodes, node, service = kinds[_kind(query)], _node(query, row), str(row["Service"])
+        answered, until = latest.get(service), _time(row, "Until")
+        if node.changed and _kind(query) == FAILURES and service in sound and answered and until:
+            node.disputed = answered >= until
+        nodes[service] = max(nodes.get(service, node), node, key=lambda one: (one.changed, one.excess))
+    return kinds
 
 
 def _rows(catalog: Catalog, survey: Survey) -> Iterator[tuple[Query, Row]]:
@@ -98,17 +117,16 @@ def _number(row: Row, column: str) -> float:
     return value if isinstance(value, int | float) else 0
 
 
+def _time(row: Row, column: str) -> datetime | None:
+    return datetime.fromisoformat(str(row[column])) if row.get(column) else None
+
+
 def _node(query: Query, row: Row) -> Node:
     assert query.rule
     excess = max(0, _number(row, query.rule.excess or ""))
     changed = excess > 0 and bool(query.test.judge(row) or query.test.leans(row))
-    since, clear_at = (
-        datetime.fromisoformat(str(row[column])) if row.get(column) else None
-        for column in ("Since", "ClearAt")
-    )
-    return Node(
-        excess, changed, changed or (excess > 0 and _number(row, "Spreads") >= MOVED), since, clear_at
-    )
+    moved = changed or (excess > 0 and _number(row, "Spreads") >= MOVED)
+    return Node(excess, changed, moved, _time(row, "Since"), _time(row, "ClearAt"))
 
 
 class _Graph:
@@ -165,6 +183,8 @@ class _Graph:
             below = nodes[callee]
             if callee in path:
                 node.doubt = f"it and {callee} call each other, so either may be waiting for the other"
+            elif below.disputed:
+                node.doubt = f"its calls to {callee} fail, though {callee} counts no more failures"
             elif below.moved and not (symptom.changed and below.began_after(symptom)):
                 if callee not in done:
                     self._visit(callee, nodes, [*path, service], done)
@@ -186,6 +206,8 @@ def _shortfall(service: str, kind: str, nodes: Nodes, root: str | None) -> str |
         return f"it began after the {kind} in {root}"
     if node.explained_by:
         return f"{node.explained_by} accounts for it"
+    if node.disputed:
+        return "it goes on answering and counts no more failures, so the calls themselves may be wrong"
     whose = f"the {kind} in {root or 'its callers'}"
     if not node.share:
         return f"nothing shows that it adds to {whose}"
@@ -225,25 +247,35 @@ def _settle_by_effect(finding: Finding, kinds: Mapping[str, Nodes], root: str | 
         return
     kind = max(hurt, key=lambda one: (not _shortfall(service, one, kinds[one], root), known[one].share))
     _settle(finding, kind, kinds[kind], root)
-    since, clear_at = finding.row.get("Since"), known[kind].clear_at
-    if since and clear_at and datetime.fromisoformat(str(since)) > clear_at + CLOCKS:
+    since, clear_at = _time(finding.row, "Since"), known[kind].clear_at
+    if since and clear_at and since > clear_at + CLOCKS:
         finding.share = 0
         finding.shortfall = finding.shortfall or f"it began after the {kind} in {service}"
 
 
-def _without_graph(evidence: Evidence, catalog: Catalog, survey: Survey) -> None:
-    """Any other service that changed may be the cause, so none of them is verified."""
-    survey.notes[:] = [note for note in survey.notes if not note.startswith("Something changed in ")]
-    survey.notes.append(NO_GRAPH)
-    changed = [(query, row) for query, row in _rows(catalog, survey) if query.test.judge(row)]
-    if evidence.service:
-        evidence.findings += [finding_of(q, row) for q, row in changed if row["Service"] != evidence.service]
-    names = {str(row["Service"]) for _, row in changed}
+def _without_graph(evidence: Evidence, catalog: Catalog, survey: Survey, kinds: Mapping[str, Nodes]) -> None:
+    """Any service that changed as early and about as much may be the cause, so none of them is verified."""
+    root = evidence.service
+    survey.notes.append(NO_GRAPH.format(root or "each service"))
+    rivals: dict[str, set[str]] = defaultdict(set)
+    for nodes in kinds.values():
+        changed = {service: node for service, node in nodes.items() if node.changed}
+        for service in changed.keys() & {root} if root else changed:
+            own = changed[service]
+            rivals[service] |= {
+                name
+                for name, node in changed.items()
+                if name != service and node.excess >= MOST * own.excess and not node.began_after(own)
+            }
     for finding in evidence.findings:
-        if not (finding.abnormal and catalog.get(finding.query).promql) or finding.shortfall:
-            continue
-        if evidence.service and finding.service != evidence.service:
-            finding.share = 0
-            finding.shortfall = f"no call graph shows whether {evidence.service} depends on it"
-        elif others := shorten(", ".join(sorted(names - {finding.service})), 120):
-            finding.shortfall = f"{others} changed too, and no call graph shows which is the cause"
+        if catalog.get(finding.query).promql and (names := sorted(rivals[finding.service])):
+            doubt = (
+                f"{shorten(', '.join(names), 120)} changed too, and no call graph shows which is the cause"
+            )
+            finding.shortfall = finding.shortfall or doubt
+    lead = {"share": 0, "shortfall": f"no call graph shows whether {root} depends on it"}
+    evidence.findings += [
+        finding_of(query, row).model_copy(update=lead)
+        for query, row in _rows(catalog, survey)
+        if root and row["Service"] in rivals[root] and query.test.judge(row)
+    ]
