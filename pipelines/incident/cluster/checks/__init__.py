@@ -1,0 +1,1 @@
+"""The ways in which Kubernetes fails, one module for each."""
