@@ -26,8 +26,8 @@ _KINDS: dict[Kind, str] = {
     "pool": r"connection is not available, request timed out|queuepool limit|pool (?:is )?exhausted"
     r"|obtaining a connection from the pool",
     "credentials": r"access denied for user|authentication failed|login failed for user|wrongpass|noauth ",
-    "refused": r"connection refused|econnrefused|unable ?to ?connect|no healthy upstream|no instances available"
-    r"|communications link failure",
+    "refused": r"connection refused|econnrefused|unable ?to ?connect|no healthy upstream"
+    r"|no instances available|communications link failure",
     "timeout": r"i/o timeout|connect(?:ion)? timed out|connect ?timeout|etimedout|no route to host"
     r"|network is unreachable",
 }

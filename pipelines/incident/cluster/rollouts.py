@@ -83,7 +83,8 @@ def _container_changes(old: Json, new: Json) -> Iterator[str]:
         before, after = (dig(side, f"resources.{bound}", {}) for side in (old, new))
         for resource in sorted({*before, *after}):
             if before.get(resource) != after.get(resource):
-                yield f"{resource} {bound[:-1]} {before.get(resource, 'none')} → {after.get(resource, 'none')}"
+                was, now = before.get(resource, "none"), after.get(resource, "none")
+                yield f"{resource} {bound[:-1]} {was} → {now}"
     before, after = ({one["name"]: one for one in side.get("env", [])} for side in (old, new))
     for name in sorted({*before, *after}):
         if before.get(name) != after.get(name):

@@ -17,6 +17,7 @@ from pipelines.incident.cluster.state import State
 Listing = Literal["workloads", "calls", "rollouts"]
 
 FAULT_COLUMNS = ["Service", "Faults", "ProblemText", "Pods", "Affects", "Size", "ExplainedBy", "Shortfall"]
+WORKLOAD_COLUMNS = ["Service", "Kind", "Namespace", "Ready", "Wanted", "Restarts", "Latest"]
 NO_FAULT = "the cluster shows no such fault now"
 CERTAIN = 1000
 """How much larger a cause counts than a lead, so that it ranks first whatever the two rules weigh."""
@@ -50,10 +51,7 @@ class Tables:
     def answer(self, check: Check | Listing, service: str) -> Table:
         """About one service, or about all if that is empty."""
         if check == "workloads":
-            columns, rows = (
-                ["Service", "Kind", "Namespace", "Ready", "Wanted", "Restarts", "Latest"],
-                self._workloads(),
-            )
+            columns, rows = WORKLOAD_COLUMNS, self._workloads()
         elif check == "calls":
             columns, rows = ["Service", "Callee", "Calls"], self._edges()
         elif check == "rollouts":

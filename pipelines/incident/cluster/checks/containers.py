@@ -14,7 +14,7 @@ _PULL_FAILURES = {
     r"no such host|server misbehaving|lookup ": "its registry's name does not resolve",
     r"toomanyrequests|429 Too Many|rate limit": "the registry is limiting pulls",
     r"x509|certificate": "the registry's certificate is not trusted",
-    r"authoriz|denied|forbidden|authentication": "the registry refuses it, so check the name and the pull secret",
+    r"authoriz|denied|forbidden|authentication": "it is refused, so check its name and the pull secret",
     r"not ?found|manifest unknown": "the registry has no such name or tag",
     r"no match for platform": "it is not built for the node's platform",
     r"timeout|refused|unreachable": "the registry does not answer",

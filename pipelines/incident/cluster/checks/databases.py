@@ -13,7 +13,8 @@ from pipelines.incident.cluster.state import State, Workload
 
 ENGINES = {
     3306: r"mysql|mariadb|too many connections|max_user_connections|access denied for user",
-    5432: r"postgres|psycopg|npgsql|pq: |too many clients|connection slots|read-only transaction|password auth",
+    5432: r"postgres|psycopg|npgsql|pq: |too many clients|connection slots|read-only transaction"
+    r"|password auth",
     6379: r"redis|valkey|read.only replica|number of clients|oom command|wrongpass",
     27017: r"mongo|notwritableprimary",
     1433: r"sqlserver|sqlclient|login failed for user",

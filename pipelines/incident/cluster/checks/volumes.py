@@ -59,14 +59,13 @@ def _misfits(claim: Json, volume: Json) -> list[str]:
     asked, offered, name = claim["spec"], volume["spec"], name_of(volume)
     size, capacity = dig(asked, "resources.requests.storage"), dig(offered, "capacity.storage")
     modes, selector = asked.get("accessModes", []), asked.get("selector", {})
+    has = offered.get("accessModes", [])
     holder = dig(offered, "claimRef.name", name_of(claim))
     classes = [one.get("storageClassName") or "none" for one in (asked, offered)]
     faults = {
         f"the volume {name} is taken by the claim {holder}": holder != name_of(claim),
         f"it asks for {size}, and the volume {name} has {capacity}": quantity(size) > quantity(capacity),
-        f"it asks for {listed(modes)}, and the volume {name} offers {listed(offered.get('accessModes', []))}": (
-            not set(modes) <= set(offered.get("accessModes", []))
-        ),
+        f"it asks for {listed(modes)}, and the volume {name} offers {listed(has)}": not {*modes} <= {*has},
         f"it asks for the class {classes[0]}, and the volume {name} has {classes[1]}": classes[0]
         != classes[1],
         f"it selects {pairs(selector.get('matchLabels', {})) or 'labels'}, which the volume {name} lacks": (
