@@ -56,6 +56,13 @@ def node_cut_off(c):
     c.search.logs("dial tcp store:5432: i/o timeout")
 
 
+@fault("nodes", "far", "3 of its 3 pods fail while those on other nodes do not")
+def everything_on_one_node_fails(c):
+    c.node("far")
+    for name in ("mail", "ads", "news"):
+        App(c, name, "far").unready().event("Unhealthy", "Readiness probe failed: i/o timeout")
+
+
 @look_alike("nodes")
 def idle_node_cordoned(c):
     c.node("spare")["spec"]["unschedulable"] = True

@@ -2,18 +2,18 @@
 
 import base64
 import json
-from contextlib import aclosing
 from types import SimpleNamespace
 
 import pytest
 
+from bot.demo.local import local_edges, local_settings
+from bot.doctor import examine
 from clients.kubernetes import Connection, KubernetesError, KubernetesSettings, live, take_snapshot
 from clients.kubernetes.connection import AKS_SCOPE
 from clients.kubernetes.snapshot import KINDS
 from domain.clock import system_clock
 from pipelines.incident.cluster import open_cluster, saved_cluster
 from tests.support.cluster import alert, investigate
-from tests.support.command_line import command
 from tests.support.kubernetes import api_server, documented_role
 
 PULL_FAILS = {"waiting": {"reason": "ErrImagePull", "message": "manifest unknown"}}
@@ -71,14 +71,12 @@ def as_reader(server, **more):
     return KubernetesSettings(kubeconfig=server.kubeconfig({"token": server.reader}), **more)
 
 
-async def investigated(settings, namespace="shop", identity=None):
-    async with aclosing_source(settings, identity) as source:
+async def investigated(settings, namespace="shop"):
+    source = open_cluster(settings)
+    try:
         return await investigate(source, alert(namespace=namespace, at=system_clock()))
-
-
-def aclosing_source(settings, identity):
-    source = open_cluster(settings, identity)
-    return aclosing(SimpleNamespace(about=source.about, aclose=source.close))
+    finally:
+        await source.close()
 
 
 async def snapshot_of(settings, namespaces=("shop",), identity=None):
@@ -187,7 +185,12 @@ async def test_what_kubectl_saves_gives_the_same_answer(server, tmp_path):
     assert found.hypotheses[0].cause == (await investigated(as_reader(server))).hypotheses[0].cause
 
 
-async def test_doctor_checks_the_cluster(server, tmp_path, monkeypatch):
-    from bot.doctor.evidence import evidence_checks
-
-    assert evidence_checks and command
+@pytest.mark.parametrize(
+    ("account", "status", "words"), [("pawl", "ok", "queries run"), ("default", "fail", "forbidden")]
+)
+async def test_doctor_checks_the_role(server, teams, clock, tmp_path, account, status, words):
+    cluster = {"kubeconfig": server.kubeconfig({"token": server.token("pawl", account)})}
+    settings = local_settings(teams, {"store": {"path": tmp_path / "pawl.db"}}, {"kubernetes": cluster})
+    findings = await examine(settings, local_edges(teams, clock, teams.routes()), seconds=60)
+    [finding] = [one for one in findings if one.check == "kubernetes"]
+    assert (finding.status, words in finding.detail) == (status, True)

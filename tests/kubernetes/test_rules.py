@@ -95,7 +95,7 @@ async def test_a_rollout_is_a_deployment_whose_change_holds_no_secret():
     cart.set_env("WORKERS", "8").set_env("DB_URL", "postgres://app:swordfish@store.shop:5432/db")
     cart.container["resources"]["limits"]["memory"] = "64Mi"
     found = await cart.crashes("error: swordfish and 2222 were not accepted").cluster.investigate("cart")
-    assert found.deployments[0].change == (
+    assert found.deployments[0].what == (
         "memory limit 256Mi → 64Mi; API_TOKEN changed; DB_URL store:5432 → store.shop:5432; "
         "MODE changed; WORKERS 4 → 8"
     )
@@ -148,8 +148,8 @@ async def test_stale_events_and_start_up_warnings_do_not_matter(name, warnings):
 @given(ANY_FAULT.filter(lambda name: FAULTS[name][2] not in ("agent", "report")), st.integers(0, 2))
 async def test_an_unrelated_noisy_workload_does_not_matter(name, noise):
     cluster = broken(name)
-    cluster.node("far")
-    noisy = App(cluster, "scratch", "far", served=False)
+    cluster.node("apart")
+    noisy = App(cluster, "scratch", "apart", served=False)
     [
         lambda: noisy.crashes("panic: nil map"),
         lambda: noisy.logs("ERROR dial tcp example.com:443: i/o timeout\n" * 50),

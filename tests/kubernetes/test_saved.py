@@ -92,7 +92,9 @@ def test_settings_name_exactly_one_cluster(given, words):
 
 
 async def test_an_incident_is_diagnosed_on_its_card_and_replays_without_the_cluster(start, clock, tmp_path):
-    folder = crashing().save(tmp_path / "snapshot")
+    cluster = crashing()
+    cluster.cart.pod["status"]["conditions"][0]["lastTransitionTime"] = clock().isoformat()
+    folder = cluster.save(tmp_path / "snapshot")
     pawl = await start(kubernetes={"snapshot": folder})
     labels = {"alertname": "Errors", "service": "web", "namespace": "shop", "severity": "critical"}
     firing = {"status": "firing", "labels": labels, "startsAt": clock().isoformat(), "fingerprint": "f"}

@@ -18,6 +18,7 @@ Listing = Literal["workloads", "calls", "rollouts"]
 
 FAULT_COLUMNS = ["Service", "Faults", "ProblemText", "Pods", "Affects", "Size", "ExplainedBy", "Shortfall"]
 WORKLOAD_COLUMNS = ["Service", "Kind", "Namespace", "Ready", "Wanted", "Restarts", "Latest"]
+ROLLOUT_COLUMNS = ["Service", "Id", "At", "Version", "Revision", "ChangeText"]
 NO_FAULT = "the cluster shows no such fault now"
 CERTAIN = 1000
 """How much larger a cause counts than a lead, so that it ranks first whatever the two rules weigh."""
@@ -55,7 +56,7 @@ class Tables:
         elif check == "calls":
             columns, rows = ["Service", "Callee", "Calls"], self._edges()
         elif check == "rollouts":
-            columns, rows = ["Service", "Id", "At", "Version", "Revision", "ChangeText"], self._rollouts()
+            columns, rows = ROLLOUT_COLUMNS, self._rollouts()
         else:
             columns, rows = FAULT_COLUMNS, self._found(check, service)
         kept = [row for row in rows if not service or row[0] == service]
@@ -66,10 +67,10 @@ class Tables:
         return table(columns, kept, self._gaps() if gaps else None)
 
     def _gaps(self) -> str:
-        return "; ".join(
-            f"{listed((kind for kind in self._unread if self._unread[kind] == why), 5)} not read in full: {why}"
-            for why in sorted(set(self._unread.values()))
-        )
+        kinds: dict[str, list[str]] = {}
+        for kind, why in sorted(self._unread.items()):
+            kinds.setdefault(why, []).append(kind)
+        return "; ".join(f"{listed(unread, 5)} not read in full: {why}" for why, unread in kinds.items())
 
     def _workloads(self) -> Iterator[list[object]]:
         now = self._state.now

@@ -69,7 +69,8 @@ def _lost(pod: Pod) -> bool:
 
 def common_node(state: State, faults: list[Fault]) -> Fault | None:
     """Unrelated workloads that fail for no reason of their own, all on one node."""
-    pods = [pod for one in faults if one.secondary and not one.explained_by for pod in one.pods]
+    unexplained = [one for one in faults if one.secondary and one.pods and not one.explained_by]
+    pods = [pod for one in unexplained for pod in one.pods]
     nodes = {pod.node for pod in pods}
     if len(nodes) != 1 or len({pod.workload for pod in pods}) < 3:
         return None
@@ -77,7 +78,10 @@ def common_node(state: State, faults: list[Fault]) -> Fault | None:
     if 2 * len(pods) < len(here) or not any(pod.ready and pod.node not in nodes for pod in state.pods):
         return None
     text = f"{len(pods)} of its {len(here)} pods fail while those on other nodes do not"
-    return on_node(state, pods[0].node, text, pods)
+    fault = on_node(state, pods[0].node, text, pods)
+    if all(one.shortfall for one in unexplained):
+        fault.shortfall = "its pods may only be slow, or still starting"
+    return fault
 
 
 def cut_off(state: State, calls: Calls, faulty: set[str]) -> Iterator[Fault]:
