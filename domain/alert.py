@@ -22,6 +22,8 @@ class Alert(Value):
     environment: str | None = None
     scope: dict[str, str] = {}
     """What else keeps services of one name apart, such as `cluster`, `namespace` and `parent`."""
+    resource_id: str = ""
+    """The id of the Azure resource that it is about, in lower case. Never a workspace's."""
     instance: str = ""
     """What tells it from its rule's other alerts: a host, a pod, a queue."""
     labels: dict[str, str] = {}

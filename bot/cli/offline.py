@@ -82,7 +82,7 @@ async def investigate_files(
     alert, journal = _read_alert(alert_file), MemoryJournal(progress)
     try:
         async with AsyncExitStack() as stack:
-            sources = await _open_sources(folder, prometheus, stack)
+            sources = await _open_sources(alert, folder, prometheus, stack)
             investigator = Investigator(settings, sources, model, prompts, system_clock, repositories)
             state = Investigation(started_at=system_clock(), service=service, hint=hint)
             return await with_whole_queries(await investigator.run(alert, state, journal), journal)
@@ -102,7 +102,9 @@ def _read_alert(file: Path) -> "Alert":
     return alerts[0]
 
 
-async def _open_sources(folder: Path | None, prometheus: str | None, stack: AsyncExitStack) -> "Sources":
+async def _open_sources(
+    alert: "Alert", folder: Path | None, prometheus: str | None, stack: AsyncExitStack
+) -> "Sources":
     import aiohttp
 
     from clients.prometheus import PrometheusSettings, open_prometheus
@@ -115,7 +117,7 @@ async def _open_sources(folder: Path | None, prometheus: str | None, stack: Asyn
     if folder:
         tables = FolderTelemetry(folder, timeout=300)
         stack.push_async_callback(tables.close)
-        if await tables.load():
+        if await tables.load(alert.fired_at):
             sources["kql"] = KqlSource(tables)
         if cluster := await saved_cluster(folder):
             sources["cluster"] = cluster

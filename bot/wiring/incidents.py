@@ -1,5 +1,7 @@
 """Builds the incident pipeline."""
 
+import asyncio
+
 from bot.wiring.core import Core
 from bot.wiring.sources import open_sources
 from clients.git import Repositories, Reverter
@@ -13,8 +15,9 @@ from pipelines.incident.service import Incidents
 
 def wire_incidents(core: Core, receiver: Telemetry | None) -> Incidents:
     settings, identities = core.settings, core.identities
+    slots: dict[str | None, asyncio.Semaphore] = {}
     opened = {
-        name: open_sources(one, core.session, identities, core.stack, receiver)
+        name: open_sources(one, core.session, identities, core.stack, receiver, slots)
         for name, one in settings.sources().items()
     }
     sources = Sources(opened[None], {name: one for name, one in opened.items() if name})

@@ -1,5 +1,6 @@
 """Opens the sources of evidence that the settings name."""
 
+import asyncio
 from contextlib import AsyncExitStack
 from typing import TYPE_CHECKING
 
@@ -36,11 +37,17 @@ def open_sources(
     identities: Identities,
     stack: AsyncExitStack,
     receiver: Telemetry | None = None,
+    slots: dict[str | None, asyncio.Semaphore] | None = None,
 ) -> dict[Language, Source]:
+    """`slots` holds each identity's share of Log Analytics queries, across environments."""
     sources: dict[Language, Source] = {}
-    reader = identities.of(settings.telemetry.client_id) if settings.telemetry.workspace_id else None
-    if telemetry := receiver if settings.telemetry.receiver else open_telemetry(settings.telemetry, reader):
-        sources["kql"] = KqlSource(telemetry)
+    kql, reader, shared = settings.telemetry, None, None
+    if kql.workspace_id:
+        reader = identities.of(kql.client_id)
+        if slots is not None:
+            shared = slots.setdefault(kql.client_id, asyncio.Semaphore(kql.concurrency))
+    if telemetry := receiver if kql.receiver else open_telemetry(kql, reader, shared):
+        sources["kql"] = KqlSource(telemetry, kql.resources)
     if settings.prometheus:
         sources["promql"] = open_prometheus(settings.prometheus, session, identities.of)
     if settings.kubernetes:

@@ -1,7 +1,8 @@
 """Sources that answer KQL: a Log Analytics workspace, a folder of exports, or the OTLP receiver."""
 
+import asyncio
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Annotated, Self
 
 from pydantic import Field, model_validator
 
@@ -38,11 +39,18 @@ class TelemetrySettings(Section):
     receiver: ReceiverSettings | None = Field(
         None, description="Takes OTLP over HTTP and keeps it in memory, instead of either. For one replica."
     )
+    resources: tuple[Annotated[str, Field(pattern=r"[^/\s]")], ...] = Field(
+        (),
+        description="Reads only these: Application Insights resources, by name or id, the ids of resource "
+        "groups, or OTLP environments. By default the alert decides.",
+    )
     client_id: str | None = Field(None, description="The client id of the identity that reads the workspace.")
     endpoint: str = Field(
         "https://api.loganalytics.io", description="The query API. It differs in sovereign clouds."
     )
-    concurrency: int = Field(4, ge=1, le=5, description="Workspace queries at once. Azure allows five.")
+    concurrency: int = Field(
+        2, ge=1, le=5, description="Workspace queries at once in each replica. Azure allows an identity five."
+    )
     timeout_seconds: float = Field(30, gt=0, le=600, description="The longest that one query may take.")
 
     @model_validator(mode="after")
@@ -55,7 +63,9 @@ class TelemetrySettings(Section):
 
 
 def open_telemetry(
-    settings: TelemetrySettings, credential: "AsyncTokenCredential | None" = None
+    settings: TelemetrySettings,
+    credential: "AsyncTokenCredential | None" = None,
+    slots: asyncio.Semaphore | None = None,
 ) -> Telemetry | None:
     """The workspace or folder that the settings name, if any. The caller keeps and closes the credential."""
     if settings.folder:
@@ -71,4 +81,6 @@ def open_telemetry(
     from clients.telemetry.log_analytics import LogAnalytics
 
     client = LogsQueryClient(credential, endpoint=settings.endpoint)
-    return LogAnalytics(client, settings.workspace_id, settings.concurrency, settings.timeout_seconds)
+    return LogAnalytics(
+        client, settings.workspace_id, slots or settings.concurrency, settings.timeout_seconds
+    )

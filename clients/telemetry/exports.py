@@ -1,11 +1,15 @@
 """Reads exported tables into DuckDB with the workspace's column names and types."""
 
 import re
+import shutil
+from itertools import islice
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import duckdb
 
 from clients.telemetry.base import TelemetryError
+from clients.telemetry.dates import Dates
 from clients.telemetry.engine import SQL_TYPES
 from clients.telemetry.schema import TABLES
 
@@ -15,8 +19,10 @@ EXPECTED = {
     "real": "a number",
     "bool": "true or false",
 }
-CLOCKS = ("%H:%M:%S.%n", "%H:%M:%S", "%H:%M", "%I:%M:%S.%n %p", "%I:%M:%S %p", "%I:%M %p")
-RAGGED = "its rows differ in their number of columns, their quoting or their line ends"
+RAGGED = "its rows differ in their number of columns or their quoting"
+NO_VALUE = ("", "n/a", "#n/a", "na", "null", "none", "-", "\u2013", "\u2014")
+TOTAL = r"(?i)(grand |sub)?(totals?|sum|summe|gesamt|ergebnis|average|count)\b.*"
+HEADER_LINES = 20
 
 
 def find(folder: Path, paths: list[Path]) -> dict[Path, str]:
@@ -30,16 +36,18 @@ def find(folder: Path, paths: list[Path]) -> dict[Path, str]:
     }
 
 
-def load(db: duckdb.DuckDBPyConnection, files: dict[Path, str]) -> None:
+def load(db: duckdb.DuckDBPyConnection, files: dict[Path, str], dates: Dates) -> None:
     """A column that a file lacks reads as empty."""
     for path, name in files.items():
         try:
             if path.stat().st_size:
-                _Export(db, path).insert_into(name)
+                _Export(db, path, dates).insert_into(name)
         except (duckdb.Error, ValueError) as error:
             cause = " ".join(str(error).splitlines()[:3])
             if "sniffing" in cause:
                 cause = RAGGED
+            if isinstance(error, UnicodeDecodeError):
+                cause = 'is not UTF-8; save it as "CSV UTF-8"'
             raise TelemetryError(f"{path.name}: {cause}") from error
     db.execute("DROP TABLE IF EXISTS export")
 
@@ -48,58 +56,84 @@ def _quoted(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
+def _letters(header: str) -> str:
+    """The same for `DurationMs`, `duration_ms` and `Duration (ms)`."""
+    return re.sub(r"[\W_]", "", header).lower()
+
+
 class _Export:
-    def __init__(self, db: duckdb.DuckDBPyConnection, path: Path) -> None:
+    def __init__(self, db: duckdb.DuckDBPyConnection, path: Path, dates: Dates) -> None:
         self._db = db
+        self._dates = dates
         self._semicolons = self._decimal_comma = False
-        is_csv = path.suffix.lower() == ".csv"
-        reader = self._csv_reader(path) if is_csv else "read_parquet($path)"
+        self._is_csv = path.suffix.lower() == ".csv"
+        if self._is_csv:
+            self._read_csv(path)
+        else:
+            self._read("read_parquet($path)", path)
+
+    def _read(self, reader: str, path: Path) -> None:
         # DuckDB reads a path as a pattern.
         pattern = re.sub(r"[*?\[]", r"[\g<0>]", str(path))
-        db.execute(f"CREATE OR REPLACE TEMP TABLE export AS FROM {reader}", {"path": pattern})
-        if is_csv:
-            self._drop_blank_rows()
+        self._db.execute(f"CREATE OR REPLACE TEMP TABLE export AS FROM {reader}", {"path": pattern})
 
-    def _drop_blank_rows(self) -> None:
+    def _read_csv(self, path: Path) -> None:
+        """The header is the line that names TimeGenerated; a spreadsheet may have titles above it."""
+        with path.open(encoding="utf-8-sig") as file, TemporaryDirectory() as folder:
+            header = next((one for one in islice(file, HEADER_LINES) if "timegenerated" in _letters(one)), "")
+            if not header:
+                raise ValueError("has no TimeGenerated column")
+            # DuckDB takes one kind of line end in a file.
+            with (copy := Path(folder, "export.csv")).open("w", encoding="utf-8", newline="\n") as written:
+                written.write(header)
+                shutil.copyfileobj(file, written)
+            delimiter = max(",;\t|", key=header.count)
+            self._semicolons = delimiter == ";"
+            # Only a cell that a short row lacks reads as NULL.
+            self._read(
+                f"read_csv($path, header=true, all_varchar=true, skip=0, delim='{delimiter}', quote='\"', "
+                "escape='\"', comment='', null_padding=true, nullstr=chr(0), parallel=false)",
+                copy,
+            )
+
+    def _drop_other_rows(self, time: str, role: str) -> None:
+        """Blank rows, totals and a repeated header."""
         cells = [_quoted(header) for header, *_ in self._db.execute("DESCRIBE export").fetchall()]
-        blank = " AND ".join(f"coalesce(trim({cell}), '') = ''" for cell in cells)
-        self._db.execute(f"DELETE FROM export WHERE {blank}")
+        time_cell, whole_row = f"concat({_quoted(time)})", f"trim(concat_ws(' ', {', '.join(cells)}))"
+        blank = f"trim(concat({time_cell}, {_quoted(role)})) = ''"
+        total = rf"NOT regexp_matches({time_cell}, '\d[:/.-]\d') AND regexp_full_match({whole_row}, ?)"
+        self._db.execute(f"DELETE FROM export WHERE {blank} OR {time_cell} = ? OR ({total})", [time, TOTAL])
         if self._db.execute(f"FROM export WHERE {cells[-1]} IS NULL LIMIT 1").fetchone():
             raise ValueError(RAGGED)
 
-    def _csv_reader(self, path: Path) -> str:
-        """The header is the line that names TimeGenerated; a spreadsheet may have titles above it."""
-        with path.open(encoding="utf-8-sig") as file:
-            try:
-                lines = [file.readline() for _ in range(20)]
-            except UnicodeDecodeError as error:
-                raise ValueError('is not UTF-8; save it as "CSV UTF-8"') from error
-        for skip, line in enumerate(lines):
-            if "timegenerated" in line.lower():
-                delimiter = max(",;\t|", key=line.count)
-                self._semicolons = delimiter == ";"
-                # Only a cell that a short row lacks reads as NULL.
-                return (
-                    f"read_csv($path, header=true, all_varchar=true, skip={skip}, delim='{delimiter}', "
-                    "quote='\"', escape='\"', comment='', null_padding=true, nullstr=chr(0), parallel=false)"
-                )
-        raise ValueError("has no TimeGenerated column")
-
-    def insert_into(self, name: str) -> None:
-        known = {column.lower(): column for column in TABLES[name]}
+    def _columns(self, name: str) -> dict[str, tuple[str, str]]:
+        """The header and SQL type of each of the table's columns that the file has."""
+        known = {_letters(column): column for column in TABLES[name]}
+        described = self._db.execute("DESCRIBE export").fetchall()
         found: dict[str, tuple[str, str]] = {}
-        for header, sql_type, *_ in self._db.execute("DESCRIBE export").fetchall():
-            bare, _, zone = (part.strip(" ]") for part in header.partition("["))
-            column = known.get(bare.lower())
-            if column and zone and zone.upper() != "UTC":
+        for header, sql_type, *_ in described:
+            bare, zone, *_ = (*re.split(r"[\[(]", header), "")
+            column = known.get(_letters(header)) or known.get(_letters(bare))
+            if column == "TimeGenerated" and _letters(zone) not in ("", "utc"):
                 raise ValueError(
                     f"{header} is not in UTC; set the portal's time zone to UTC and export again"
                 )
-            if column:
+            # A workspace's own export has both ResourceId and _ResourceId.
+            if column and (column not in found or header == column):
                 found[column] = header, sql_type
         for needed in ("TimeGenerated", "AppRoleName"):
             if needed not in found:
                 raise ValueError(f"has no {needed} column")
+        if "DurationMs" in TABLES[name].keys() - found.keys():
+            for header, *_ in described:
+                if _letters(header).startswith("duration"):
+                    raise ValueError(f"{header} may not be in milliseconds; if it is, name it DurationMs")
+        return found
+
+    def insert_into(self, name: str) -> None:
+        found = self._columns(name)
+        if self._is_csv:
+            self._drop_other_rows(found["TimeGenerated"][0], found["AppRoleName"][0])
         # Excel separates with semicolons where the comma is the decimal mark.
         self._decimal_comma = self._semicolons and any(
             self._first(_quoted(header), f"contains({_quoted(header)}, ',')")
@@ -114,16 +148,18 @@ class _Export:
 
     def _convert(self, header: str, sql_type: str, kind: str) -> str:
         source = _quoted(header)
+        if kind == "string" and self._is_csv:
+            return f"if(lower(trim({source})) IN ('n/a', '#n/a'), '', trim({source}))"
         if kind == "string":
             return f"coalesce(trim({source}::VARCHAR), '')"
         if sql_type != "VARCHAR":
             return f"to_json({source})" if kind == "dynamic" else f"{source}::{SQL_TYPES[kind]}"
-        text = f"nullif(trim({source}), '')"
+        text = f"if(lower(trim({source})) IN {NO_VALUE}, NULL, trim({source}))"
         if kind == "dynamic":
             return f"coalesce(try_cast({text} AS JSON), to_json({text}))"
         expected = EXPECTED[kind]
         if kind == "datetime":
-            value = self._time(header, text)
+            value = self._dates.reading(self._db, header, text)
         elif kind == "bool":
             value = f"try_cast({text} AS BOOLEAN)"
         else:
@@ -150,29 +186,3 @@ class _Export:
             f"WHEN NOT contains({text}, '{thousands}') THEN {text} END"
         )
         return f"try_cast(replace({plain}, '{point}', '.') AS DOUBLE)"
-
-    def _time(self, header: str, text: str) -> str:
-        iso = rf"if(regexp_matches({text}, '^\d{{4}}'), try_cast({text} AS TIMESTAMPTZ)::TIMESTAMP, NULL)"
-        if not self._first(text, f"{iso} IS NULL"):
-            return iso
-        plain = rf"regexp_replace({text}, '[,\s\x{{202f}}]+', ' ', 'g')"
-
-        def read(date: str) -> str:
-            formats = [f"{date} {clock}" for clock in CLOCKS]
-            return f"coalesce({iso}, try_strptime({plain}, {formats})::TIMESTAMP)"
-
-        month_first, day_first = read("%m/%d/%Y"), read("%d/%m/%Y")
-        fitting = [
-            reading
-            for reading in (month_first, day_first, read("%d.%m.%Y"))
-            if not self._first(text, f"{reading} IS NULL")
-        ]
-        if len(fitting) > 1:
-            # The portal writes the month first and a twelve-hour clock. Anything else could be either.
-            unclear = self._first(text, f"{month_first} != {day_first} AND {text} NOT ILIKE '%M'")
-            if unclear:
-                raise ValueError(
-                    f'{header} holds "{unclear}", in which day and month could be either way round; '
-                    "format the column as yyyy-mm-dd hh:mm:ss.000"
-                )
-        return fitting[0] if fitting else month_first

@@ -17,19 +17,23 @@ RETRIES = 3
 
 
 class LogAnalytics:
-    def __init__(self, client: LogsQueryClient, workspace_id: str, concurrency: int, timeout: float) -> None:
+    def __init__(
+        self, client: LogsQueryClient, workspace_id: str, slots: int | asyncio.Semaphore, timeout: float
+    ) -> None:
+        """Workspaces that one identity reads share their `slots`, as they share Azure's limit."""
         self._client = client
         self._workspace_id = workspace_id
-        self._slots = asyncio.Semaphore(concurrency)
+        self._slots = asyncio.Semaphore(slots) if isinstance(slots, int) else slots
         self._timeout = timeout
 
     async def query(self, kql: Kql) -> Table:
+        # Azure ends a query that runs past the time-out, but may first queue it behind another replica's.
+        patience = 2 * self._timeout
         try:
-            # The time-out starts with the slot, and covers the retries.
             async with self._slots:
-                result = await with_retries(functools.partial(self._send, kql), RETRIES, self._timeout)
+                result = await with_retries(functools.partial(self._send, kql), RETRIES, patience)
         except TimeoutError as error:
-            raise TelemetryError(f"Log Analytics gave no answer in {self._timeout:g} s") from error
+            raise TelemetryError(f"Log Analytics gave no answer in {patience:g} s") from error
         if isinstance(result, LogsQueryPartialResult):
             tables = result.partial_data
             partial = result.partial_error.message if result.partial_error else "the result is partial"

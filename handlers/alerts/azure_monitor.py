@@ -143,6 +143,7 @@ def _alert(data: AlertData, settings: AlertSettings) -> Alert:
         service=service or None,
         environment=labels.environment,
         scope=scope,
+        resource_id=clean(resource.id, 1000) if name else "",
         instance=labels.instance(context.labels, "" if resource.is_cluster else shown),
         labels=labels.for_routes(
             {

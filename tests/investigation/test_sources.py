@@ -1,5 +1,7 @@
 import asyncio
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
+from datetime import UTC, datetime
+from types import SimpleNamespace
 
 import pytest
 from aiohttp import web
@@ -8,6 +10,8 @@ from azure.core.pipeline.policies import SansIOHTTPPolicy
 from azure.monitor.query.aio import LogsQueryClient
 
 from bot.demo.shop import Fault
+from bot.settings import EnvironmentSettings
+from bot.wiring.sources import open_sources
 from clients.telemetry import Kql, TelemetryError
 from clients.telemetry.folder import FolderTelemetry
 from clients.telemetry.log_analytics import LogAnalytics
@@ -28,6 +32,10 @@ TABLES = [{"name": "PrimaryResult", "columns": [{"name": "Z", "type": "real"}], 
         "Export;;;\ntimegenerated;AppRoleName;DurationMs;Success\n04.03.2026 13:00:05; web ;1.234,5;TRUE\n",
         HEADER.replace(",", ";") + "2026-03-04 13:00:05;web;1\u00a0234,5;true\n",
         HEADER + "  \n2026-03-04 13:00:05,web,1234.5,true\n,,,\n,,,\n",
+        "Time Generated (UTC),app_role_name,Duration (ms),Success\n2026-03-04 13:00:05,web,1234.5,true\n",
+        HEADER + "\r\n2026-03-04 13:00:05,web,1234.5,true\r,,,\n",
+        HEADER + "2026-03-04 13:00:05,web,1234.5,true\nTotal,,1234.5,\n,Grand total,1234.5\n,,1234.5,\n",
+        HEADER.replace("\n", ",Name,ItemCount\n") + "2026-03-04 13:00:05,web,1234.5,true,n/a,N/A\n",
     ],
 )
 async def test_csv_reads_the_same_however_it_was_saved(tmp_path, text):
@@ -40,6 +48,8 @@ async def test_csv_reads_the_same_however_it_was_saved(tmp_path, text):
     ("text", "message"),
     [
         (HEADER + "04/03/2026 13:00,web,1,true\n", "either way round"),
+        (HEADER + '"04/03/2026, 1:00:01.000 pm",web,1,true\n', "either way round"),
+        ("TimeGenerated,AppRoleName,Duration (s)\n2026-03-04,web,1\n", "may not be in milliseconds"),
         (HEADER + "00:05.0,web,1,true\n", "not a time"),
         (HEADER + "2026-03-04,web,slow,true\n", 'DurationMs holds "slow"'),
         ("TimeGenerated [Local Time],AppRoleName\n2026-03-04,web\n", "not in UTC"),
@@ -60,6 +70,33 @@ async def test_a_decimal_comma_holds_for_every_column_and_nan_is_no_value(tmp_pa
     (tmp_path / "AppRequests.csv").write_text(COUNTED + "2026-03-04;web;1,5;1.200\n2026-03-04;web;NaN;1\n")
     totals = Kql("AppRequests | summarize avg(DurationMs), sum(ItemCount)")
     assert (await FolderTelemetry(tmp_path).query(totals)).rows == [[1.5, 1201]]
+
+
+@pytest.mark.parametrize(
+    "time", ["04/03/2026, 1:00:01.000 pm", "4/3/2026, 1:00:01.000 PM", "04/03/2026 13:00:01"]
+)
+async def test_the_alerts_date_settles_whether_the_day_comes_first(tmp_path, time):
+    (tmp_path / "AppRequests.csv").write_text(f'{HEADER}"{time}",web,1,true\n')
+    source = FolderTelemetry(tmp_path)
+    for month, day in ((3, 4), (4, 3)):
+        table = await source.query(Kql(ROWS.body, {"windowEnd": datetime(2026, month, day, 14, tzinfo=UTC)}))
+        assert table.rows[0][0] == f"2026-0{month}-0{day}T13:00:01Z"
+
+
+async def test_days_that_run_past_midnight_are_not_read_as_months(tmp_path):
+    (tmp_path / "AppRequests.csv").write_text(
+        HEADER + "03/04/2026 23:59,a,1,true\n04/04/2026 00:01,a,1,true\n"
+    )
+    source = FolderTelemetry(tmp_path)
+    await source.load(datetime(2026, 4, 4, tzinfo=UTC))
+    assert (await source.query(ROWS)).rows[0][0] == "2026-04-03T23:59:00Z"
+
+
+async def test_no_value_is_not_zero_and_a_service_may_be_named_total(tmp_path):
+    rows = "total,2026-03-04,n/a\ntotal,2026-03-04,4\nTotal,,4\n"
+    (tmp_path / "AppRequests.csv").write_text("AppRoleName,TimeGenerated,DurationMs\n" + rows)
+    totals = Kql("AppRequests | summarize count(), avg(DurationMs)")
+    assert (await FolderTelemetry(tmp_path).query(totals)).rows == [[2, 4]]
 
 
 async def test_a_changed_file_is_picked_up(tmp_path):
@@ -104,6 +141,41 @@ async def test_the_workspace_gets_text_that_gives_the_same_hypotheses(tmp_path):
         (h.cause, h.verdict) for h in local.hypotheses
     ]
     assert (remote.notes, most) == ([], 2)
+
+
+async def test_two_replicas_with_two_workspaces_stay_within_an_identitys_five_queries(monkeypatch):
+    active, counts = [], []
+
+    async def send(self, kql):
+        active.append(kql)
+        counts.append(len(active))
+        await asyncio.sleep(0)
+        active.pop()
+        return SimpleNamespace(tables=[])
+
+    monkeypatch.setattr(LogAnalytics, "_send", send)
+    identities = SimpleNamespace(of=lambda client_id: SimpleNamespace(get_token=None))
+    async with AsyncExitStack() as stack:
+        sources = [
+            open_sources(
+                EnvironmentSettings(telemetry={"workspace_id": name}), None, identities, stack, None, replica
+            )
+            for replica in ({}, {})
+            for name in ("staging", "production")
+        ]
+        alert = SimpleNamespace(resource_id="", environment=None)
+        await asyncio.gather(*(one["kql"].about(alert).query(ROWS) for one in sources * 8))
+    assert max(counts) == 4
+
+
+async def test_a_wait_in_azures_queue_does_not_count_against_the_time_out():
+    async def queued(request):
+        assert request.headers["Prefer"] == "wait=1"
+        await asyncio.sleep(1.05)
+        return web.json_response({"tables": TABLES})
+
+    async with workspace(queued, timeout=1) as source:
+        assert (await source.query(ROWS)).rows == [[1.5], [None]]
 
 
 async def test_a_partial_result_keeps_its_rows_and_says_why():

@@ -131,7 +131,7 @@ class Rows:
         milliseconds = max(int(span.get("endTimeUnixNano") or 0) - int(span["startTimeUnixNano"]), 0) / 1e6
         attributes, trace, own = _attributes(span), span["traceId"].lower(), span["spanId"].lower()
         kind, status = span.get("kind", 0), (span.get("status") or {}).get("code", 0)
-        kind, status = _KINDS.get(kind, kind), _STATUSES.get(status, status)
+        kind, status = _KINDS.get(kind) or kind, _STATUSES.get(status) or status
         count = conventions.item_count(attributes, span.get("traceState") or "", trace)
         url = conventions.url_of(attributes)
         name = conventions.name_of(attributes, str(span.get("name") or ""), url)
