@@ -63,6 +63,13 @@ def everything_on_one_node_fails(c):
         App(c, name, "far").unready().event("Unhealthy", "Readiness probe failed: i/o timeout")
 
 
+@fault("nodes", "gone", "its kubelet has stopped reporting", verified=False)
+def node_down_but_its_pods_replaced(c):
+    c.node("gone")["status"]["conditions"][0]["status"] = "Unknown"
+    c.cart.unready().pod["spec"]["nodeName"] = "gone"
+    c.cart.new_pod("left", minutes=3)
+
+
 @look_alike("nodes")
 def idle_node_cordoned(c):
     c.node("spare")["spec"]["unschedulable"] = True

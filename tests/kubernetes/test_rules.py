@@ -103,7 +103,7 @@ async def test_a_rollout_is_a_deployment_whose_change_holds_no_secret():
     assert not re.search(r"\b(hunter22|swordfish|1111|2222|opaque)\b", found.model_dump_json())
 
 
-ANY_FAULT = st.sampled_from(sorted(FAULTS.keys() - {"address_misspelt_and_nothing_logged"}))
+ANY_FAULT = st.sampled_from([name for name, (*_, verified) in FAULTS.items() if verified])
 
 
 @settings(max_examples=25)

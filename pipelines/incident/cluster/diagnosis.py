@@ -164,8 +164,11 @@ def _shortfall(state: State, fault: Fault, alerting: str | None) -> str:
     spare = all(
         sum(pod.ready and not pod.leaving and pod not in failing for pod in one.pods) >= one.wanted
         for one in fault.affected
+        if one.kind != "DaemonSet" or one.name == fault.root
     )
-    if alerting and failing and spare and fault.check not in ("dns", "nodes"):
+    if failing and spare and fault.check == "nodes":
+        return "its workloads have all the pods that they need on other nodes"
+    if alerting and failing and spare and fault.check != "dns":
         return "all the pods that it needs are still ready"
     return ""
 

@@ -9,7 +9,7 @@ from clients.kubernetes import Json
 _SECRET = re.compile(
     r"pass|pwd|secret|token|key|credential|salt|signature|private|(?:^|_)(?:pin|pw|auth)$", re.I
 )
-_PLACE = re.compile(r"host|addr|url|uri|endpoint|server|service$|broker|dsn|upstream|target|backend", re.I)
+_PLACE = re.compile(r"host|addr|ur[il]s?$|endpoint|server|service$|broker|dsn|upstream|target|backend", re.I)
 _OWN = re.compile(r"listen|bind|advertis|no_proxy|allowed|origin|^otel_|jaeger|zipkin|^hostname$", re.I)
 _ADDRESS = re.compile(
     r"(?:(?P<scheme>[a-z][a-z0-9+:]{0,30})://+(?:\S*@)?)?(?P<host>[a-z0-9][a-z0-9.-]{0,252})"
