@@ -197,12 +197,15 @@ class Worker:
         reason = shorten(redact(str(error) or type(error).__name__), 500)
         failure = error.failure if isinstance(error, CallFailed) else None
         hopeless = isinstance(error, GiveUp) or (failure is not None and failure.advice == "give up")
-        if handler and lease.attempt < handler.kind.attempts and not hopeless:
+        used = lease.attempt
+        if handler and isinstance(error, Unavailable):  # no fault of the job's, so never its last attempt
+            used = min(used, handler.kind.attempts - 1)
+        if handler and used < handler.kind.attempts and not hopeless:
             ceiling = self._settings.first_retry_seconds * 2 ** (lease.attempt - 1)
             wait = min(ceiling, self._settings.longest_retry_seconds) * self._jitter.uniform(0.75, 1)
             wait = max(wait, min(failure.wait_seconds if failure else 0, LONGEST_WAIT_SECONDS))
             log.warning("job failed", error=reason, type=type(error).__name__, retry_in=round(wait, 1))
-            await self._postpone(lease, wait, lease.attempt)
+            await self._postpone(lease, wait, used)
             return "failed"
         log.error("job is dead", error=reason, id=lease.job.id, exc_info=error)
         dead = DeadJob(job=lease.job, attempts=lease.attempt, error=reason, died_at=self._clock())

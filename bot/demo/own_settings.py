@@ -16,8 +16,10 @@ from bot.draft_settings import Draft, check_draft, made_up_secret, put, variable
 from bot.identities import uses_entra
 from bot.settings import Settings, merged, read_settings
 from clients.model import ModelSettings
+from clients.prometheus import PrometheusSettings
 from clients.webhook import WebhookSettings
 from domain.people import COMMANDER
+from pipelines.incident.cluster import KubernetesSettings
 
 NEEDS_ENTRA = {
     "alerts.entra_audiences": "senders need a token",
@@ -68,7 +70,11 @@ class OwnSettings:
         if settings.telemetry.folder:
             yield f"telemetry.folder: reads {settings.telemetry.folder}"
         for key, value in within(settings):
-            if isinstance(value, ModelSettings) and not uses_entra(value):
+            if isinstance(value, PrometheusSettings):
+                yield f"{key}: reads {_host(value.url)}"
+            elif isinstance(value, KubernetesSettings):
+                yield f"{key}: reads the cluster that it names"
+            elif isinstance(value, ModelSettings) and not uses_entra(value):
                 yield f"{key}: asks {value.name} at {_host(value.url)}"
             elif isinstance(value, WebhookSettings) and f"{key}.secret" not in self.draft.unset:
                 acts = ", so an action approved on the page really runs" * key.endswith("action_webhook")

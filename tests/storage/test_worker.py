@@ -1,6 +1,9 @@
 import asyncio
 
+import pytest
+
 from bot.worker import Worker, WorkerSettings
+from store.contract import Unavailable
 from store.dead_letters import DeadLetters
 from store.jobs import Job, JobHandler, JobKind, Later
 from tests.support.waiting import eventually
@@ -48,20 +51,22 @@ async def test_a_failing_job_backs_off_dies_visibly_and_can_be_retried(store, cl
     assert (len(times), await dead_letters.page(), await store.backlog()) == (4, [], 0)
 
 
-async def test_waiting_uses_up_no_attempt(store, clock):
+@pytest.mark.parametrize("reason", [Later(0), Unavailable("the store is busy")])
+async def test_neither_waiting_nor_a_store_outage_kills_a_job(store, clock, reason):
     calls = []
 
     async def run(job):
         calls.append(job)
         if len(calls) < 6:
-            raise Later(0)
+            raise reason
 
     await add_job(store, clock)
 
     async def done():
         return len(calls) == 6
 
-    await run_until(Worker(store, [JobHandler(KIND, run)], WorkerSettings(), clock), clock, done)
+    settings = WorkerSettings(first_retry_seconds=0.1)
+    await run_until(Worker(store, [JobHandler(KIND, run)], settings, clock), clock, done)
     assert await DeadLetters(store).page() == []
 
 
