@@ -65,6 +65,7 @@ async def test_what_is_usual_for_a_service_accuses_nobody(investigate, world):
         ("small", ["web"], "db", "of the extra time in web"),
         ("late", ["web"], "db", "began after the extra time in web"),
         ("behind-a-queue", ["web"], "db", "nothing shows that it adds to"),
+        ("slower-and-failing", ["cart"], "db", "too slight to account for the failures in web"),
         ("unfelt", [], "db", "web shows no extra time beyond its usual spread"),
         ("harmless-surge", [], "cart", "nothing shows that cart is slower"),
         ("bad-calls", [], "db", "goes on answering"),

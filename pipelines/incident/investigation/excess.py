@@ -67,6 +67,7 @@ def apportion(evidence: Evidence, catalog: Catalog, survey: Survey) -> None:
         for root in [evidence.service] if evidence.service else graph.tops(nodes):
             graph.walk(root, nodes)
     _explain_time_outs(kinds, evidence.service)
+    _doubt_mild_slowness(kinds, evidence.service or "")
     for finding in evidence.findings:
         query = catalog.get(finding.query)
         if not (query.rule and (finding.abnormal or finding.weak)):
@@ -224,6 +225,14 @@ def _explain_time_outs(kinds: Mapping[str, Nodes], root: str | None) -> None:
             continue
         if slow.excess >= SHORTEST_TIME_OUT_MS * failing.excess and not slow.began_after(failing):
             failing.explained_by = failing.explained_by or cause
+
+
+def _doubt_mild_slowness(kinds: Mapping[str, Nodes], root: str) -> None:
+    """Failing takes time too. A slowdown that is too mild for time-outs is not the cause of failures."""
+    slow, failing = kinds[TIME].get(root), kinds[FAILURES].get(root)
+    if slow and failing and failing.changed and slow.excess < SHORTEST_TIME_OUT_MS * failing.excess:
+        for node in kinds[TIME].values():
+            node.doubt = node.doubt or f"it is too slight to account for the failures in {root}"
 
 
 def _settle(finding: Finding, kind: str, nodes: Nodes, root: str | None) -> None:
