@@ -64,7 +64,7 @@ async def files(folder: Path) -> None:
 
 
 async def flood(url: str) -> None:
-    """Sends until its input closes, and ignores Retry-After but for a tenth of a second."""
+    """Sends until its input closes. Its priority is low, as real senders have machines of their own."""
     os.nice(19)
     body, statuses = gzip.compress(batch(0)), Counter[int]()
     closed = asyncio.create_task(asyncio.to_thread(sys.stdin.read))

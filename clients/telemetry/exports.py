@@ -148,6 +148,9 @@ class _Export:
 
     def _convert(self, header: str, sql_type: str, kind: str) -> str:
         source = _quoted(header)
+        if kind == "string" and _letters(header) == "resultcode":
+            # pandas writes 500.0 where a column of numbers has gaps.
+            source = rf"regexp_replace({source}::VARCHAR, '^(\d+)[.,]0$', '\1')"
         if kind == "string" and self._is_csv:
             return f"if(lower(trim({source})) IN ('n/a', '#n/a'), '', trim({source}))"
         if kind == "string":

@@ -2,6 +2,8 @@
 
 import asyncio
 from collections import Counter
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -23,7 +25,8 @@ if TYPE_CHECKING:
 
 SCOPE = "telemetry"
 MAX_BYTES = 16_000_000
-MAX_REQUESTS = 8
+MAX_REQUESTS = 4
+WAIT_SECONDS = 5
 READ_SECONDS = 20
 RETRY_SECONDS = 2
 JSON, PROTOBUF = "application/json", "application/x-protobuf"
@@ -47,7 +50,7 @@ class OtlpRoutes:
     async def _export(self, signal: Signal, request: web.Request) -> web.Response:
         try:
             self._admit(request)
-            async with self._places:
+            async with self._place():
                 rejected = await self._take(signal, request)
         except Problem as problem:
             refusal = _reply(request, Status(message=problem.detail), problem.status)
@@ -73,8 +76,18 @@ class OtlpRoutes:
             raise Problem(415, f"Content-Type: should be {PROTOBUF} or {JSON}")
         if request.headers.get("Content-Encoding", "").lower() not in ("", "identity", "gzip", "deflate"):
             raise Problem(415, "Content-Encoding: should be gzip, or absent")
-        if self._places.locked():
-            raise Problem(503, f"The receiver is busy with {MAX_REQUESTS} requests.", RETRY_SECONDS)
+
+    @asynccontextmanager
+    async def _place(self) -> AsyncIterator[None]:
+        """A request waits with its body unread. That slows a sender at less cost than refusing it."""
+        try:
+            await asyncio.wait_for(self._places.acquire(), WAIT_SECONDS)
+        except TimeoutError:
+            raise Problem(503, "The receiver is busy.", RETRY_SECONDS) from None
+        try:
+            yield
+        finally:
+            self._places.release()
 
     async def _take(self, signal: Signal, request: web.Request) -> Counter[str]:
         try:

@@ -99,6 +99,11 @@ async def test_no_value_is_not_zero_and_a_service_may_be_named_total(tmp_path):
     assert (await FolderTelemetry(tmp_path).query(totals)).rows == [[2, 4]]
 
 
+async def test_a_result_code_that_was_saved_as_a_real_is_still_the_code(tmp_path):
+    (tmp_path / "AppRequests.csv").write_text("TimeGenerated,AppRoleName,ResultCode\n2026-03-04,web,500.0\n")
+    assert (await FolderTelemetry(tmp_path).query(Kql("AppRequests | project ResultCode"))).rows == [["500"]]
+
+
 async def test_a_changed_file_is_picked_up(tmp_path):
     source = FolderTelemetry(tmp_path)
     for count in (1, 2):

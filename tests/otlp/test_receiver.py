@@ -138,7 +138,8 @@ async def test_the_oldest_goes_when_it_is_full(pawl):
     assert (int(oldest), newest) == (30 - count // 10, "29")
 
 
-async def test_a_busy_receiver_asks_for_a_retry_and_alerts_still_pass(pawl):
+async def test_a_busy_receiver_asks_for_a_retry_and_alerts_still_pass(pawl, monkeypatch):
+    monkeypatch.setattr(otlp, "WAIT_SECONDS", 0.05)
     release = asyncio.Event()
 
     async def slowly():

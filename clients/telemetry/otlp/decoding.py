@@ -1,5 +1,6 @@
 """Decodes a request's body. This runs in a process of its own, where it cannot hold up an alert."""
 
+import gc
 import json
 import multiprocessing
 import os
@@ -34,6 +35,7 @@ def start_process() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if hasattr(os, "nice"):
         os.nice(10)
+    gc.set_threshold(100_000)
     threading.Thread(target=end_with_parent, daemon=True).start()
 
 

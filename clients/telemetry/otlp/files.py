@@ -1,18 +1,20 @@
 """Finds and reads the JSON files of the Collector's file exporter, also while it writes them."""
 
+import gc
 import gzip
 import io
 import json
 import re
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import structlog
+from pydantic_core import from_json
 
 from clients.telemetry.base import TelemetryError
 from clients.telemetry.engine import Database, show_namespaces
@@ -101,7 +103,8 @@ class Files:
             progress = self._progress.setdefault(path, _Progress(stamp))
             progress.stamp = stamp
             try:
-                self._read(db, path, progress)
+                with _no_garbage_collection():
+                    self._read(db, path, progress)
             except (ValueError, RecursionError, gzip.BadGzipFile, zlib.error) as error:
                 line = f"line {progress.lines + 1}: " if progress.lines else ""
                 cause = "nested too deep" if isinstance(error, RecursionError) else error
@@ -128,6 +131,18 @@ class Files:
         self._services |= batch.services
         for reason, count in batch.rejected.items():
             log.warning("OTLP items left out", file=path.name, count=count, reason=reason)
+
+
+@contextmanager
+def _no_garbage_collection() -> Iterator[None]:
+    """Parsed JSON has no cycles, and looking for them would double the time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def _texts(path: Path, progress: _Progress) -> Iterator[str]:
@@ -157,7 +172,15 @@ def _text(raw: bytes) -> str:
     return raw.decode("utf-8-sig", errors="replace").strip()
 
 
-def _messages(text: str) -> Iterator[Any]:
+def _messages(text: str) -> Iterable[Any]:
+    try:
+        parsed = from_json(text)
+    except ValueError:
+        return _one_by_one(text)
+    return parsed if isinstance(parsed, list) else [parsed]
+
+
+def _one_by_one(text: str) -> Iterator[Any]:
     """Passes over a message that was cut short, as by a Collector that is writing or was killed."""
     decoder, found = json.JSONDecoder(), _NEXT_MESSAGE.search(text)
     while found:

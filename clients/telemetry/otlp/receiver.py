@@ -41,7 +41,7 @@ class Receiver:
         self._timeout = timeout
         self._thread = engine.DatabaseThread()
         self._decoder = _new_decoder()
-        self._one_insert = asyncio.Lock()
+        self._one_body = asyncio.Lock()
         self._db = engine.new_database(one_thread=True)
         self._db.execute("SET enable_external_access=false")
         self._kept: OrderedDict[bytes, _Kept] = OrderedDict()
@@ -55,21 +55,25 @@ class Receiver:
 
         Raises ValueError for a bad body, and TelemetryError if the same body may work later.
         """
-        now, decoder = self._clock(), self._decoder
-        period = (int(moment.timestamp() * 1e6) for moment in (now - self._age, now + CLOCK_SKEW))
-        try:
-            batch = await asyncio.wrap_future(decoder.submit(decoding.decode, signal, body, is_json, *period))
-        except BrokenProcessPool as error:
-            if decoder is self._decoder:
-                self._decoder = _new_decoder()
-            raise TelemetryError("the process that decodes OTLP ended, and is started again") from error
-        if batch.size > self._most:
-            raise ValueError("holds more than telemetry.receiver.max_megabytes; send smaller batches")
-        if batch.tables:
-            # A query then waits for one insert at most.
-            async with self._one_insert:
+        # One body at a time: a flood then takes one core at most, and a query waits for one insert.
+        async with self._one_body:
+            batch = await self._decode(signal, body, is_json)
+            if batch.size > self._most:
+                raise ValueError("holds more than telemetry.receiver.max_megabytes; send smaller batches")
+            if batch.tables:
                 await self._thread.do(lambda: self._keep(hashlib.sha256(body).digest(), batch))
         return batch.rejected
+
+    async def _decode(self, signal: Signal, body: bytes, is_json: bool) -> Batch:
+        now = self._clock()
+        period = (int(moment.timestamp() * 1e6) for moment in (now - self._age, now + CLOCK_SKEW))
+        try:
+            return await asyncio.wrap_future(
+                self._decoder.submit(decoding.decode, signal, body, is_json, *period)
+            )
+        except BrokenProcessPool as error:
+            self._decoder = _new_decoder()
+            raise TelemetryError("the process that decodes OTLP ended, and is started again") from error
 
     async def query(self, kql: Kql) -> Table:
         return await self._thread.do(lambda: self._run(kql))

@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from pydantic_core import PydanticSerializationError, to_json
+
 from clients.telemetry.otlp import conventions
 from clients.telemetry.otlp.conventions import CONSUMER, SERVER, Attributes, first
 from clients.telemetry.schema import ENVIRONMENTS
@@ -109,8 +111,9 @@ class Rows:
             for name, rows in self._rows.items()
             if rows
         }
-        services = {row[:2] for rows in self._rows.values() for row in rows}
-        return Batch(tables, {(_utf8(str(a)), str(b)) for a, b in services}, self._rejected)
+        named = {row[:2] for rows in self._rows.values() for row in rows}
+        services = {(name, namespace) for name, namespace in json.loads(_json(list(named)))}
+        return Batch(tables, services, self._rejected)
 
     def _each(self, add: Callable[[Origin, Any], None], origin: Origin, items: list[Any]) -> None:
         for item in items:
@@ -253,9 +256,8 @@ def _counters(metrics: list[Json]) -> Iterator[tuple[str, Any, float]]:
 
 
 def _json(value: object) -> str:
-    return _utf8(json.dumps(value, ensure_ascii=False, separators=(",", ":"), check_circular=False))
-
-
-def _utf8(text: str) -> str:
-    """An SDK that cuts a long value can leave half of a surrogate pair."""
-    return text if text.isascii() else text.encode(errors="replace").decode()
+    try:
+        return to_json(value).decode()
+    except PydanticSerializationError:
+        # An SDK that cuts a long value can leave half of a surrogate pair.
+        return json.dumps(value, ensure_ascii=False).encode(errors="replace").decode()
