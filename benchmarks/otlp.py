@@ -57,9 +57,11 @@ async def files(folder: Path) -> None:
     for batches in (30, 300):
         (folder / "traces.json").write_bytes(b"\n".join(map(batch, range(batches))))
         source = FolderTelemetry(folder)
-        seconds.append(await timed(source.load()))
+        started = time.process_time()
+        await source.load()
+        seconds.append(time.process_time() - started)
         await source.close()
-    figure = f"{seconds[1]:.1f} s, {seconds[1] / seconds[0]:.1f} times as long as a tenth of them"
+    figure = f"{seconds[1]:.1f} s of CPU, {seconds[1] / seconds[0]:.1f} times as much as a tenth of them"
     report("300,000 spans from a file", figure)
 
 

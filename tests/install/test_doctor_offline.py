@@ -55,6 +55,13 @@ def test_the_example_passes_and_says_what_is_left_to_fill_in(doctor, tmp_path):
     assert [file.name for file in tmp_path.iterdir()] == ["own.toml"]
 
 
+def test_an_empty_receiver_is_a_source_if_a_token_may_send_to_it(doctor):
+    for scope, says in (("telemetry", "ok: The receiver starts empty"), ("alerts", "warn: No token")):
+        token = f'tokens.otel = {{ secret = "{"x" * 32}", scopes = ["{scope}"] }}'
+        code, found = doctor(f"telemetry.receiver = {{}}\n{token}\n{ROLES}")
+        assert (code, found["telemetry"][: len(says)]) == (0, says)
+
+
 def test_a_production_file_is_checked_without_reaching_anything(doctor):
     code, found = doctor(f"""
         teams = {{ app_id = "{ANA}", tenant_id = "{BO}" }}
