@@ -37,7 +37,7 @@ def evaluate(cases: Path, checkout: Path = HERE) -> Run:
     """Runs a checkout's `pawl evaluate` in a process of its own."""
     command = [sys.executable, "-m", "bot", "evaluate", str(cases.resolve()), "--json"]
     environment = os.environ | {"PYTHONPATH": str(checkout.resolve())}
-    with subprocess.Popen(command, cwd=checkout, env=environment, stdout=subprocess.PIPE) as process:  # noqa: S603
+    with subprocess.Popen(command, cwd=checkout, env=environment, stdout=subprocess.PIPE) as process:
         assert process.stdout
         report = json.load(process.stdout)
         usage = os.wait4(process.pid, 0)[2]

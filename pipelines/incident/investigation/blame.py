@@ -76,9 +76,10 @@ def accuse(finding: Finding, evidence: Evidence) -> Accusation | None:
         diff=shorten(best.diff, CARD_DIFF),
     )
     shas = f"commit{'s' * (len(commits) > 1)} {_listed([commit.sha[:7] for commit in commits])}"
+    since = "" if finding.period else f"Since {onset.at.astimezone(UTC):%H:%M}, "
     cause = (
         f"{_listed(methods)} changed in {shas}, deployed {when(deployment.at)}, and {best.how}. "
-        f"Since {onset.at.astimezone(UTC):%H:%M}, {finding.claim}: {finding.figures}."
+        f"{since}{finding.claim}: {finding.figures}."
     )
     return Accusation(finding, blame, cause)
 

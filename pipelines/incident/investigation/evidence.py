@@ -47,6 +47,10 @@ class Finding(Value):
     """Why this change, though real, is no more than a lead: a clause, with no stop."""
     share: float | None = None
     """How much of the symptom it accounts for by itself, from 0 to 1, if that can be told."""
+    starts_here: bool = False
+    """Whether the traces show that its failures do not come from anything that it calls."""
+    period: dict[str, str] = {}
+    """The query's times, if the figures are of a part of the window."""
     external: bool = False
     timing: Timing | None = None
     links: list[Link] = []

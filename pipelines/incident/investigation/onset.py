@@ -2,7 +2,6 @@
 
 import math
 from datetime import datetime, timedelta
-from itertools import pairwise
 from typing import Literal
 
 from clients.telemetry import Row, Table
@@ -13,6 +12,8 @@ TIMELINE = "timeline"
 SHORTEST_PERIOD_SECONDS = 10
 MOST_PERIODS = 1000
 LEAST_RISE = 1.5
+LEAST_FALL, CLEAR_FALL = 5, 10
+"""A symptom has passed if its level fell by this factor, and the log-likelihood gains this much."""
 
 Measure = Literal["exceptions", "calls", "call-time", "failed-calls", "failures", "response-time", "cpu"]
 RATIOS: dict[Measure, tuple[str, str]] = {
@@ -32,6 +33,8 @@ class Onset(Value):
     at: datetime
     until: datetime
     """`at` and `until` bound the first period with the symptom."""
+    over_at: datetime | None = None
+    """The end of its last period, if it has clearly passed."""
 
 
 class Timing(Value):
@@ -66,14 +69,27 @@ def _onset(table: Table, measure: Measure, period: timedelta) -> Onset | None:
         for row in table.records()
         if _number(row, amount) or _number(row, count)
     )
+    if (start := _split(points, LEAST_RISE)) is None:
+        return None
+    over_at = None
+    if (calm := _split(points[start:][::-1], LEAST_FALL, CLEAR_FALL)) is not None:
+        # The calm after a short fault would draw its onset back into the noise before it.
+        points = points[:-calm]
+        start, over_at = _split(points, LEAST_RISE) or start, points[-1][0] + period
+    at = points[start][0]
+    return Onset(healthy_at=points[start - 1][0], at=at, until=at + period, over_at=over_at)
+
+
+def _split(points: list[tuple[datetime, float, float]], rise: float, gain: float = -math.inf) -> int | None:
+    """The place of the first point of the higher level."""
     total, weight = sum(point[1] for point in points), sum(point[2] for point in points)
-    best, found, before, seen = -math.inf, None, 0.0, 0.0
-    for (healthy_at, value, size), (at, _, _) in pairwise(points):
+    best, found, before, seen = gain + (_likelihood(total, weight) if weight else 0), None, 0.0, 0.0
+    for place, (_, value, size) in enumerate(points[:-1], 1):
         before, seen = before + value, seen + size
         after, left = total - before, weight - seen
-        rose = seen > 0 and left > 0 and after / left > LEAST_RISE * before / seen
+        rose = seen > 0 and left > 0 and after / left > rise * before / seen
         if rose and (fit := _likelihood(before, seen) + _likelihood(after, left)) > best:
-            best, found = fit, Onset(healthy_at=healthy_at, at=at, until=at + period)
+            best, found = fit, place
     return found
 
 

@@ -1,7 +1,7 @@
 """What code makes of a model's hypotheses: it rejects the unfounded, and decides actions and blame."""
 
 from domain.investigation import Hypothesis
-from pipelines.incident.investigation import guards, rules
+from pipelines.incident.investigation import guards, judgement, rules
 from pipelines.incident.investigation.analyst import prose
 from pipelines.incident.investigation.catalog import Catalog
 from pipelines.incident.investigation.evidence import Evidence
@@ -42,13 +42,21 @@ def settle(
         if found and (asked == "Revert" or hypothesis.query == found.finding.query):
             # The button undoes what code found, so code's words and code's check stand beside it.
             hypothesis.action, hypothesis.blame, hypothesis.cause = "Revert", found.blame, found.cause
-            hypothesis.query, hypothesis.parameters = found.finding.query, {"service": hypothesis.service}
+            hypothesis.query = found.finding.query
+            hypothesis.parameters = {"service": hypothesis.service, **found.finding.period}
             del accused[hypothesis.service]
         elif asked == "Revert" and not any(
             one.blame and one.service == hypothesis.service for one in proposed
         ):
             notes.append(f"The model proposed a revert of {hypothesis.service}, but no commit is to blame.")
     missed = [one for one in rules.hypotheses(evidence, catalog) if one.blame and one.service in accused]
-    chosen = rules.numbered([*missed, *proposed, *rules.bystanders(evidence, catalog)])
+
+    def falls_short(one: Hypothesis) -> bool:
+        rejected = one.verdict == "rejected"
+        return rejected or bool(judgement.shortfall(one.query, one.service, evidence, catalog))
+
+    chosen = rules.numbered(
+        [*missed, *sorted(proposed, key=falls_short), *rules.bystanders(evidence, catalog)]
+    )
     notes += [f"Hypothesis {one.rank} is from the rules, not the model." for one in chosen if one.by_rules]
     return chosen, list(dict.fromkeys(notes))

@@ -80,7 +80,7 @@ class Runner:
         if stacks.STACK in raw.columns and stacks.FRAMES not in raw.columns:
             table.columns = [*table.columns, stacks.FRAMES]
             for row, source in zip(table.rows, raw.records(), strict=True):
-                row.append(stacks.pack(source[stacks.STACK]))
+                row.append(stacks.pack(source[stacks.STACK], self._namespaces))
         run.result = await journal.put(table.model_dump_json())
         return run, table
 

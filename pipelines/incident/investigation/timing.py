@@ -1,10 +1,15 @@
 """Finds when the symptom began, and when a finding did."""
 
+from datetime import UTC, timedelta
+
+from clients.telemetry.base import timestamp
 from pipelines.incident.investigation.catalog import LONGEST_NAME, Catalog
 from pipelines.incident.investigation.evidence import Evidence, Finding
 from pipelines.incident.investigation.onset import Measure, Timing, period_seconds
-from pipelines.incident.investigation.survey import Survey
+from pipelines.incident.investigation.survey import Survey, finding_of
 
+SHORT = 0.75
+"""A fault that fills less of the window than this is understated by the window's figures."""
 FAILING: tuple[Measure, ...] = ("failures", "failed-calls", "exceptions")
 
 
@@ -27,6 +32,23 @@ class Timer:
             finding.timing = await self._read(finding.service, query.rule.measure, subject, query.language)
         else:
             finding.timing = await self.symptom(self._evidence.service or finding.service)
+
+    async def restate(self, finding: Finding) -> None:
+        """Gives a fault that fills only part of the window the figures of that part."""
+        window, query, onset = self._evidence.window, self._catalog.get(finding.query), finding.onset
+        if not onset or window.baseline_end:
+            return
+        start, end = max(onset.at, window.start), min(onset.over_at or window.end, window.end)
+        if not timedelta(0) < end - start < SHORT * (window.end - window.start):
+            return
+        times = {"baselineStart": window.baseline_start, "windowStart": start, "windowEnd": end}
+        period = {name: timestamp(moment) for name, moment in times.items()}
+        table = await self._survey.detail(query.id, {"service": finding.service, **period})
+        again = (finding_of(query, row) for row in table.records() if row.get("Service"))
+        if same := next((one for one in again if one.abnormal and one.claim == finding.claim), None):
+            began, ended = (f"{moment.astimezone(UTC):%H:%M}" for moment in (start, end))
+            when = f"between {began} and {ended}" if end < window.end else f"since {began}"
+            finding.figures, finding.period = f"{same.figures}, {when} UTC", period
 
     async def _read(
         self, service: str, measure: Measure, subject: str = "", first: str = "kql"

@@ -39,7 +39,7 @@ class Verifier:
             self._judge_deployment(hypothesis, table, evidence, state)
         else:
             hypothesis.verdict, hypothesis.reason = query.test.verdict(table)
-            short = judgement.shortfall(query.id, hypothesis.service, evidence)
+            short = judgement.shortfall(query.id, hypothesis.service, evidence, self._catalog)
             hypothesis.lead = bool(short) and hypothesis.verdict == "verified"
             if hypothesis.lead:
                 hypothesis.verdict, hypothesis.reason = "inconclusive", f"The change is real, but {short}."
