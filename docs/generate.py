@@ -11,6 +11,7 @@ from pydantic.fields import FieldInfo
 from bot.settings import Settings
 from handlers.commands.table import COMMANDS
 from handlers.registry import ENDPOINTS
+from pipelines.incident.investigation import Catalog
 
 DOCS = Path(__file__).parent
 START, END = "<!-- make docs writes this part -->\n", "<!-- end -->\n"
@@ -30,6 +31,21 @@ def commands() -> str:
 
 def endpoints() -> str:
     return _table("Route, Does", ((f"`{one.method} {one.path}`", one.summary) for one in ENDPOINTS))
+
+
+def queries() -> str:
+    rows = (
+        (
+            f"`{one.id}`",
+            one.description,
+            ", ".join(f"`{condition}`" for condition in one.test.confirm)
+            + (f" in {one.test.rows} rows" if one.test.rows > 1 else ""),
+            str(one.rule.weight) if one.rule else "",
+        )
+        for one in Catalog()
+        if one.kql
+    )
+    return _table("Id, Shows, Confirms when, Weight", rows)
 
 
 def _section_in(annotation: Any) -> type[BaseModel] | None:
@@ -78,7 +94,12 @@ def settings() -> str:
     return "\n".join(map(str, parts))
 
 
-PAGES: dict[str, Callable[[], str]] = {"commands.md": commands, "api.md": endpoints, "settings.md": settings}
+PAGES: dict[str, Callable[[], str]] = {
+    "commands.md": commands,
+    "api.md": endpoints,
+    "queries.md": queries,
+    "settings.md": settings,
+}
 
 
 def current(page: str) -> str:
