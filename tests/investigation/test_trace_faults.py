@@ -132,3 +132,10 @@ async def test_a_change_that_something_below_explains_is_no_cause(tmp_path):
     found = await findings(result, journal)
     for caller in ("web", "checkout"):
         assert found[caller, "failed-requests"].shortfall == "catalog accounts for it"
+
+
+async def test_one_change_in_two_services_with_no_symptom_is_a_lead_in_both(tmp_path):
+    result = await diagnose(tmp_path, Traces(SHOP, during("catalog", cpu=90), during("pricing", cpu=80)))
+    assert verified(result) == []
+    assert "pricing changed in the same way" in leads(result)["catalog"]
+    assert "catalog changed in the same way" in leads(result)["pricing"]

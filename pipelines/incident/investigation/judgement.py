@@ -151,9 +151,17 @@ def _outweigh(traced: list[Finding], evidence: Evidence, catalog: Catalog) -> No
             finding.shortfall = f"{largest.service} accounts for far more of the symptom" if small else None
     if not (best := next((finding for finding in standing if not finding.shortfall), None)):
         return
-    for finding in traced:
-        weaker = (
-            rules.rule_of(finding, catalog).weight < rules.COMPARABLE * rules.rule_of(best, catalog).weight
-        )
-        if finding.service != best.service and (finding.share is None or weaker):
-            finding.shortfall = finding.shortfall or f"the evidence against {best.service} is stronger"
+    rule = rules.rule_of(best, catalog)
+    for finding in (one for one in traced if one.service != best.service and not one.shortfall):
+        alike = number(finding.row, rule.size) >= BESIDE_THE_LARGEST * number(best.row, rule.size)
+        if best.share is None and finding.query == best.query and alike:
+            # With no symptom to measure them by, one change in two places points to a third.
+            for own in (one for one in traced if one.service == best.service):
+                own.shortfall = own.shortfall or _shared_with(finding)
+            finding.shortfall = _shared_with(best)
+        elif finding.share is None or rules.rule_of(finding, catalog).weight < rules.COMPARABLE * rule.weight:
+            finding.shortfall = f"the evidence against {best.service} is stronger"
+
+
+def _shared_with(other: Finding) -> str:
+    return f"{other.service} changed in the same way, so the two may share a cause"
