@@ -33,7 +33,7 @@ async def test_the_card_charts_the_symptom_and_keeps_the_first_hypothesiss_evide
     symptom, *marks = chart["data"]
     assert symptom["values"][-1]["y"] > 2 * symptom["values"][0]["y"]
     assert {"Onset", "checkout"} <= {mark["legend"].split()[0] for mark in marks}
-    assert "▁" in text_of(chart["fallback"])
+    assert "█" in text_of(chart["fallback"])
     first = (await deployed.get("/v1/incidents/INC-1"))["hypotheses"][0]
     [evidence] = [text_of(node) for node in nodes(deployed.card("INC-1")) if node.get("id") == "check-1"]
     [commit] = first["blame"]["commits"]
@@ -52,6 +52,15 @@ async def test_questions_get_answers_from_queries_that_are_shown_and_change_noth
     assert "No allowed query fits" in await ask(deployed, "what is for lunch?")
     assert "Did you mean to run /resolve" in await ask(deployed, "resolve this?", "commander")
     assert await deployed.get("/v1/incidents/INC-1") == before
+
+
+async def test_questions_in_other_words(deployed):
+    assert "symptom began at about" in await ask(deployed, "when did it start?")
+    assert "Ran timeline" in await ask(deployed, "is pricing ok?")
+    assert "Deployed: checkout" in await ask(deployed, "should I roll back?")
+    assert "No source has a service named billing" in await ask(deployed, "why is billing slow?")
+    for question in ("why is it slow?", "is cpu high?", "did anything deploy?", "is this still going on?"):
+        assert "No source has" not in await ask(deployed, question)
 
 
 async def test_after_a_fix_queries_and_passes_read_up_to_now_and_say_so(start, clock, tmp_path):

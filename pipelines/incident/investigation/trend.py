@@ -25,7 +25,9 @@ class Trend(NamedTuple):
     """What is high now, or was in the time between."""
 
 
-def trend_of(table: Table, healthy_until: datetime, since: datetime, until: datetime) -> Trend:
+def trend_of(
+    table: Table, healthy_until: datetime, since: datetime, until: datetime, onset: datetime | None = None
+) -> Trend:
     """Compares `since` to `until` with the healthy time. Failures and response time must both be normal."""
     if table.partial:
         return Trend("unknown", f"the result is partial: {table.partial}")
@@ -38,7 +40,11 @@ def trend_of(table: Table, healthy_until: datetime, since: datetime, until: date
     few = f"it served {counted(round(requests), 'request')}, where about {usual:,.0f} are usual"
     if requests < FEWEST_REQUESTS:
         return Trend("unknown", few)
-    readings = [one for measure in LOOKS if (one := _read(table, measure, healthy_until, since))]
+    readings = [
+        one
+        for measure in LOOKS
+        if (one := _read(table, measure, healthy_until, onset or healthy_until, since))
+    ]
     if high := [one for one in readings if one.is_high]:
         return Trend("abnormal", "; ".join(one.clause for one in high), high[0].measure)
     readings.sort(key=lambda one: not one.was_high)
@@ -55,10 +61,12 @@ class Reading(NamedTuple):
     clause: str
 
 
-def _read(table: Table, measure: Measure, healthy_until: datetime, since: datetime) -> Reading | None:
+def _read(
+    table: Table, measure: Measure, healthy_until: datetime, onset: datetime, since: datetime
+) -> Reading | None:
     periods, (name, unit, _) = periods_of(table, measure), LOOKS[measure]
     before = [one for one in periods if one.at < healthy_until]
-    during = [one for one in periods if healthy_until <= one.at < since]
+    during = [one for one in periods if onset <= one.at < since]
     if not (before and (now := [one for one in periods if one.at >= since])):
         return None
     usual = mean(before)

@@ -7,6 +7,7 @@ from domain.base import shorten
 from domain.chart import Mark
 from domain.text import counted
 from pipelines.incident.investigation import rules
+from pipelines.incident.investigation.blame import when
 from pipelines.incident.investigation.catalog import Query
 from pipelines.incident.investigation.charts import chart_of
 from pipelines.incident.investigation.conditions import fill
@@ -16,6 +17,8 @@ from pipelines.incident.investigation.trend import trend_of
 
 JUST_NOW = timedelta(minutes=3)
 MOST_SENTENCES = 5
+NO_REQUESTS = "No source has this service's requests, so Pawl cannot tell. Name another."
+UNREAD = "A source could not be read, so Pawl cannot tell."
 OPENINGS = {
     "abnormal": "{} is not back to normal",
     "normal": "{} looks normal",
@@ -25,14 +28,16 @@ OPENINGS = {
 
 async def still(inquiry: Inquiry, service: str, onset: datetime | None, answer: Answer) -> None:
     if not service or not (found := await inquiry.timeline(service)):
-        answer.sentences.append("No source has this service's requests, so Pawl cannot tell. Name another.")
+        answer.sentences.append(UNREAD if inquiry.survey.failures() else NO_REQUESTS)
         return
     run, table, timing = found
     window, since = inquiry.window, inquiry.window.end - JUST_NOW
     healthy_until = min(filter(None, [onset, window.baseline_end, window.start]))
-    trend = trend_of(table, healthy_until, since, window.end)
+    trend = trend_of(table, healthy_until, since, window.end, onset)
     figures = f"the query failed: {run.error}" if run.status == "failed" else trend.figures
     answer.sentences.append(f"{OPENINGS[trend.state].format(service)} in the last three minutes ({figures}).")
+    if onset:
+        answer.sentences.append(f"The incident's symptom began at about {when(onset)}.")
     shown = timing.model_copy(update={"measure": trend.symptom or "response-time"})
     answer.chart = chart_of(table, shown, marks=[Mark(at=onset, label="Onset")] if onset else [])
     answer.runs.append(run)
@@ -41,7 +46,9 @@ async def still(inquiry: Inquiry, service: str, onset: datetime | None, answer: 
 async def from_queries(inquiry: Inquiry, queries: list[Query], service: str, answer: Answer) -> None:
     """Looks at the service and at all that it calls, since that is where "why" is often answered."""
     survey = inquiry.survey
-    evidence = await survey.outline(service or None, [query for query in queries if query.rule])
+    # A cluster's checks share one snapshot, and people seldom know which of them fits.
+    checks = [one for one in inquiry.catalog if one.language == "cluster"]
+    evidence = await survey.outline(service or None, [query for query in (*queries, *checks) if query.rule])
     surveyed = [one for one in inquiry.catalog if one.rule and one.id in survey.runs and one not in queries]
     scope, others, steady = evidence.scope(), [], []
     for query in (*queries, *surveyed):
@@ -64,9 +71,12 @@ async def from_queries(inquiry: Inquiry, queries: list[Query], service: str, ans
             others += [f"{query.id}: {fill(query.test.figures, row)}." for row in confirming]
         elif own:
             steady.append(f"{service}, little change: {fill(query.test.figures, own[0])}.")
-    changed = [f"{finding.line}." for finding, *_ in rules.rank(evidence, inquiry.catalog)] + others
-    if not changed and (ran := [run for run in answer.runs if run.status != "failed"]):
+    ranked, asked = rules.rank(evidence, inquiry.catalog), {query.id for query in queries}
+    changed = [f"{finding.line}." for finding, *_ in ranked if finding.query in asked] + others
+    besides = [f"{finding.line}." for finding, *_ in ranked if finding.query not in asked]
+    if not (changed or besides) and (ran := [run for run in answer.runs if run.status != "failed"]):
         where = f" in {service} or what it calls" if service else ""
         found = "no clear change" if any(run.row_count for run in ran) else "no data"
         changed = [f"{counted(len(ran), 'query', 'queries')} showed {found}{where}."]
-    answer.sentences += [*changed, *steady][:MOST_SENTENCES]
+    said = [*changed, *besides, *steady] if changed else [*steady[:2], *besides]
+    answer.sentences += said[:MOST_SENTENCES]

@@ -17,14 +17,17 @@ SPECIAL = {
 
 _ASKS_FOR = {
     DEPLOYMENTS: re.compile(
-        r"\b(?:(?:re)?deploy|releas|ship(?:ped)?\b|roll(?:ed)? ?outs?\b|commit|merged|pushed"
-        r"|(?:what|anything) (?:has )?changed)"
+        r"\b(?:(?:re)?deploy|releas|ship(?:ped)?\b|roll(?:ed)? ?outs?\b|roll ?back|revert|commit|merged"
+        r"|pushed|(?:what|anything) (?:has )?changed)"
     ),
     STILL: re.compile(
-        r"\b(?:still|recover\w*|better|worse|improv\w*|fixed|(?:it|this) (?:over|ok|okay|stopped)"
-        r"|back (?:to|up)|normal|healthy|ongoing|when did|since when|how long|how bad)\b"
+        r"\b(?:still|recover\w*|better|worse|improv\w*|fixed|(?:it|this) (?:over|stopped)|ok|okay|fine"
+        r"|back (?:to|up)|normal|healthy|ongoing|when did|since when|how long|how bad|the problem)\b"
     ),
 }
+_SUBJECT = re.compile(
+    r"\s*(?:why |how )?(?:is|was|did|does|has) (?:the )?(?!(?:some|any|every))([\w.-]{1,60}) \w"
+)
 _FILLER = frozenset(
     re.split(
         " ",
@@ -50,6 +53,15 @@ def service_in(question: str, services: Collection[str]) -> str | None:
             one for one in services if re.sub(r"[-_.]?(?:service|svc|api)$", "", one.casefold()) in words
         ]
     return max(named, key=len, default=None)
+
+
+def stranger_in(question: str, queries: Sequence[Query]) -> str | None:
+    """The word that stands where a service would, as in "why is search slow?", if no query knows it."""
+    if not (found := _SUBJECT.match(question.casefold())):
+        return None
+    known = _stems(" ".join(f"{one.id} {one.keywords} {one.description}" for one in queries))
+    special = any(asks.search(found[1]) for asks in _ASKS_FOR.values())
+    return found[1] if _stems(found[1]) - known and not special else None
 
 
 def pick(question: str, queries: Sequence[Query], service: str = "") -> list[str]:

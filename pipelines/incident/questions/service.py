@@ -17,7 +17,15 @@ from pipelines.incident.investigation.catalog import match_service
 from pipelines.incident.investigation.guards import SHORTEST_QUOTE
 from pipelines.incident.investigation.inquiry import Inquiry
 from pipelines.incident.questions import answering
-from pipelines.incident.questions.picking import DEPLOYMENTS, MOST_QUERIES, SPECIAL, STILL, pick, service_in
+from pipelines.incident.questions.picking import (
+    DEPLOYMENTS,
+    MOST_QUERIES,
+    SPECIAL,
+    STILL,
+    pick,
+    service_in,
+    stranger_in,
+)
 
 PROMPTS = Path(__file__).parent / "prompts"
 RECENT = timedelta(days=2)
@@ -55,8 +63,11 @@ class Questions:
         if choice := await self._choose(question, inquiry, allowed, answer):
             picked, named = choice.queries, match_service(choice.service, inquiry.services) or named
         service = named or inquiry.service
+        stranger = None if named else stranger_in(question, list(inquiry.catalog))
+        if picked and service and stranger:
+            answer.sentences.append(f"No source has a service named {stranger}, so this is about {service}.")
         if DEPLOYMENTS in picked:
-            await self._deployments(inquiry, alert, named, answer)
+            await self._deployments(inquiry, alert, named, onset, answer)
         if STILL in picked:
             await answering.still(inquiry, service, onset, answer)
         if queries := [allowed[name] for name in picked if name in allowed]:
@@ -67,7 +78,9 @@ class Questions:
             await self._word(question, answer)
         return answer
 
-    async def _deployments(self, inquiry: Inquiry, alert: Alert, named: str | None, answer: Answer) -> None:
+    async def _deployments(
+        self, inquiry: Inquiry, alert: Alert, named: str | None, onset: datetime | None, answer: Answer
+    ) -> None:
         asked = named or inquiry.service or alert.service
         shipped, notes = await self._investigator.deployments(inquiry, alert, asked)
         answer.notes += notes
@@ -79,6 +92,12 @@ class Questions:
             answer.sentences.append(
                 f"The latest deployment{where} was {last.service} {last.name}, {ago} ago."
             )
+            earlier = (one for one in answer.deployments if onset and one.at <= onset < last.at)
+            if onset and (before := next(earlier, None)):
+                answer.sentences.append(
+                    f"That was after the symptom began. The last before it was {before.service} "
+                    f"{before.name}, {duration(onset - before.at)} before."
+                )
         else:
             answer.sentences.append(f"Pawl knows of no deployment{where} in the last two days.")
 
