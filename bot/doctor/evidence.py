@@ -48,9 +48,13 @@ def evidence_checks(bench: Bench, offline: bool = False) -> Iterator[Check]:
             only = EnvironmentSettings(prometheus=one.prometheus)
             fix = "Check its address and credential, and that it has request metrics; see docs/prometheus.md."
             yield Check(f"{key}prometheus", partial(_services, bench, only, "promql"), fix)
-        if one.kubernetes and not offline:
+        if one.kubernetes and (one.kubernetes.snapshot or not offline):
             only = EnvironmentSettings(kubernetes=one.kubernetes)
-            fix = "Check its credential, and give it the role in docs/kubernetes.md."
+            fix = (
+                "Save it again, as docs/kubernetes.md shows."
+                if one.kubernetes.snapshot
+                else "Check its credential, and give it the role in docs/kubernetes.md."
+            )
             yield Check(f"{key}kubernetes", partial(_services, bench, only, "cluster"), fix)
 
 

@@ -18,7 +18,7 @@ def holds_snapshot(folder: Path) -> bool:
 def read_snapshot(folder: Path) -> Snapshot:
     """Raises ValueError, naming the file. Kinds that are never read from a server are dropped."""
     if not (file := _file(folder, "cluster")):
-        raise ValueError(f"{folder} holds no cluster.json or cluster.json.gz")
+        raise ValueError(f"{folder} holds no cluster.json or cluster.json.gz (`kubectl get -o json`)")
     objects: dict[str, list[Json]] = {}
     with reading(file):
         listing = _load(file)

@@ -25,6 +25,12 @@ _SAID: dict[Cause, str] = {
     "throttled": "is throttling queries",
     "down": "is unavailable",
 }
+_UNREACHED: dict[type[Exception], str] = {
+    aiohttp.ClientSSLError: "TLS failed, so check that it serves https, and its certificate",
+    aiohttp.ClientConnectorDNSError: "its host name is unknown",
+    aiohttp.ClientConnectorError: "nothing accepts connections at its address",
+    aiohttp.ClientError: "the connection broke",
+}
 
 Points = dict[int, float]
 """By Unix time."""
@@ -80,8 +86,8 @@ class Api:
             ):
                 body = await self._read(reply)
         except aiohttp.ClientError as error:
-            text = f"Prometheus could not be reached ({type(error).__name__})"
-            raise TelemetryError(text, of_error(error)) from None
+            why = next(text for kind, text in _UNREACHED.items() if isinstance(error, kind))
+            raise TelemetryError(f"Prometheus could not be reached: {why}", of_error(error)) from None
         if reply.status == 200:
             return _answer(body)
         failure = of_status(reply.status, reply.headers)

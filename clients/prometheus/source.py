@@ -55,6 +55,7 @@ class PrometheusReader:
             (settings.cluster_labels, alert.scope.get("cluster")),
             (settings.environment_labels, alert.environment),
         )
+        self._place_name = " and ".join(f"{labels[0]} {name}" for labels, name in places if name and labels)
         # The empty alternative keeps series that lack the label.
         self._place = joined(
             *(
@@ -71,6 +72,10 @@ class PrometheusReader:
         sent, read = _Sent(), request.body.read
         coarse = _grid(request, None)
         found = await self._ask(probe(self._conventions, self._place, coarse.step), coarse, sent)
+        nowhere = self._place and not (found or sent.warning)
+        if nowhere and await self._ask(probe(self._conventions, "", coarse.step), coarse, sent):
+            place = self._place_name
+            raise TelemetryError(f"Prometheus has request metrics, but none of the alert's {place}")
         directory = Directory(self._conventions, found, self._namespace)
         sent.expressions.clear()
         grid = _grid(request, directory.since and directory.since - coarse.step)

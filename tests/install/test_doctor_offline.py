@@ -146,3 +146,9 @@ def test_a_route_that_can_still_get_an_alert_is_never_called_shadowed(earlier, l
 def test_the_version_is_the_installed_packages():
     done = CliRunner().invoke(app, ["--version"])
     assert (done.exit_code, done.stdout) == (0, f"pawl {version('pawl')}\n")
+
+
+def test_a_saved_cluster_is_read(doctor, tmp_path):
+    (tmp_path / "cluster.json").write_text('{"items": [')
+    code, found = doctor(ROLES + '[kubernetes]\nsnapshot = "."\n')
+    assert (code, "cluster.json: not valid JSON" in found["kubernetes"]) == (1, True)

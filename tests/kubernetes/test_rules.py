@@ -74,9 +74,9 @@ async def test_a_stuck_rollout_whose_old_pods_serve_is_a_lead_for_a_callers_aler
     assert "still ready" in lead.reason
 
 
-async def test_what_has_been_broken_for_days_is_a_lead_behind_what_broke_now():
+async def test_what_has_been_broken_for_hours_is_a_lead_behind_what_broke_now():
     cluster = broken("wrong_password")
-    cluster.search.waits("ErrImagePull").pod["status"]["conditions"][0]["lastTransitionTime"] = ago(5000)
+    cluster.search.waits("ErrImagePull").pod["status"]["conditions"][0]["lastTransitionTime"] = ago(240)
     found = await cluster.investigate()
     assert answer(found) == expected("wrong_password")
     assert "long before the alert" in found.hypotheses[1].reason

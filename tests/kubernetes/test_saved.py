@@ -8,7 +8,9 @@ from clients.prompts import Prompts
 from clients.telemetry import TelemetryError
 from pipelines.incident.cases import Case, export_labelled, replay
 from pipelines.incident.cluster import open_cluster, saved_cluster
-from pipelines.incident.investigation import InvestigationSettings
+from pipelines.incident.investigation import InvestigationSettings, Investigator
+from pipelines.incident.investigation.sources import Sources
+from pipelines.incident.questions.service import Questions
 from tests.support.cluster import Cluster, alert, investigate
 
 
@@ -111,3 +113,17 @@ async def test_an_incident_is_diagnosed_on_its_card_and_replays_without_the_clus
     )
     assert first == second
     assert (first[0][0], first[0][2]) == ("cart", "verified")
+
+
+async def test_a_namespace_that_the_cluster_lacks_is_named(tmp_path):
+    found = await investigate(await saved_cluster(crashing().save(tmp_path)), alert(namespace="store"))
+    assert (found.hypotheses, found.recheck_at) == ([], None)
+    assert "no workload in the alert's namespace, store" in found.notes[0]
+
+
+async def test_a_question_finds_the_fault_whichever_check_its_words_fit(tmp_path):
+    sources = Sources({"cluster": await saved_cluster(crashing().save(tmp_path))})
+    investigator = Investigator(InvestigationSettings(), sources, None, Prompts(), lambda: alert().fired_at)
+    for question in ("why is cart down?", "why is cart failing?", "is cart out of memory?"):
+        answer = await Questions(investigator, None, Prompts()).answer(question, alert("web"), None, False)
+        assert "nil map" in answer.sentences[0]

@@ -123,7 +123,9 @@ async def test_an_incident_is_read_where_its_alert_came_from(investigate, cluste
 
 
 async def test_a_cluster_that_has_no_series_borrows_no_others(investigate):
-    assert "has no data" in (await investigate("elsewhere")).summary
+    found = await investigate("elsewhere")
+    assert (found.hypotheses, found.recheck_at) == ([], None)
+    assert "has request metrics, but none of the alert's cluster elsewhere" in found.notes[0]
 
 
 async def test_the_timeline_counts_a_new_series_from_its_first_failure(ask, prometheus):

@@ -30,7 +30,7 @@ POD_CHECKS = (
     probes.slow,
 )
 """A pod has one fault: that of the first check to find any."""
-LONG_BEFORE = timedelta(days=1)
+LONG_BEFORE = timedelta(hours=3)
 WITH_ROLLOUT = timedelta(hours=1)
 
 
@@ -159,7 +159,7 @@ def _shortfall(state: State, fault: Fault, alerting: str | None) -> str:
     if alerting in _names(fault):
         return ""
     if NEVER < fault.since < state.fired_at - LONG_BEFORE:
-        return f"it has been so since {fault.since:%Y-%m-%d}, long before the alert"
+        return f"it has been so since {fault.since:%Y-%m-%d %H:%M} UTC, long before the alert"
     failing = set(fault.pods)
     spare = all(
         sum(pod.ready and not pod.leaving and pod not in failing for pod in one.pods) >= one.wanted

@@ -5,7 +5,7 @@ from typing import Literal
 
 from clients.kubernetes import Snapshot
 from clients.kubernetes.snapshot import LOGS
-from clients.telemetry.base import Table, table
+from clients.telemetry.base import Table, TelemetryError, table
 from domain.alert import Alert
 from pipelines.incident.cluster.calls import Calls
 from pipelines.incident.cluster.diagnosis import diagnose
@@ -48,6 +48,9 @@ class Tables:
         self._state = State(snapshot, alert.fired_at)
         self._calls = Calls(self._state)
         self._faults = diagnose(self._state, self._calls, alert.service)
+        namespace = alert.scope.get("namespace")
+        if namespace and not (self._state.workloads or self._faults or self._unread):
+            raise TelemetryError(f"the cluster shows no workload in the alert's namespace, {namespace}")
 
     def answer(self, check: Check | Listing, service: str) -> Table:
         """About one service, or about all if that is empty."""

@@ -217,6 +217,8 @@ class Investigator:
         if not recent or all(run.status == "failed" for run in state.brief_queries()):
             return False
         thin = any(h.verdict == "inconclusive" and not h.deployment for h in state.hypotheses)
+        if evidence.languages == ["cluster"]:
+            return thin
         return thin or not evidence.compared or evidence.latest is None or end - evidence.latest > USUAL_GAP
 
 
