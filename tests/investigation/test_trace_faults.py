@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from pipelines.incident.investigation import Evidence, MemoryJournal
 from tests.support.traces import SHOP, Service, Traces, always, diagnose, during, verified
 
@@ -139,3 +141,25 @@ async def test_one_change_in_two_services_with_no_symptom_is_a_lead_in_both(tmp_
     assert verified(result) == []
     assert "pricing changed in the same way" in leads(result)["catalog"]
     assert "catalog changed in the same way" in leads(result)["pricing"]
+
+
+@pytest.mark.parametrize("since", [10, 6])
+async def test_failures_that_callers_ignore_do_not_hide_the_callers_own(tmp_path, since):
+    ignored = always("pricing", optional=True), during("pricing", since=since, fails=0.9)
+    traces = Traces(SHOP, *ignored, during("checkout", since=since, fails_last=0.3))
+    result = await diagnose(tmp_path, traces)
+    assert verified(result) == [("checkout", "exceptions")]
+    assert "nothing shows that it adds to the extra failures in web" in leads(result)["pricing"]
+
+
+async def test_slowness_that_nobody_waits_for_is_a_lead(tmp_path):
+    traces = Traces(SHOP, always("pricing", awaited=False), during("pricing", ms=3000))
+    result = await diagnose(tmp_path, traces)
+    assert verified(result) == []
+    assert "web is no slower for it" in leads(result)["pricing"]
+
+
+async def test_an_outage_in_part_of_the_window_has_the_figures_of_that_part(tmp_path):
+    result = await diagnose(tmp_path, Traces(SHOP, during("pricing", since=5, down=1)))
+    assert verified(result) == [("pricing", "unanswered-calls")]
+    assert "from 0% to 100%, since 11:55 UTC" in result.hypotheses[0].cause

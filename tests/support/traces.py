@@ -27,6 +27,8 @@ class Service:
     ms: float = 10
     fails: float = 0
     """Answers 500 before it calls anything."""
+    fails_last: float = 0
+    """Throws after its calls."""
     down: float = 0
     asks_badly: float = 0
     """Its first callee answers `refusal`, and it throws."""
@@ -39,6 +41,8 @@ class Service:
     refusal: int = 404
     optional: bool = False
     """Whether callers carry on when it fails."""
+    awaited: bool = True
+    """False for a queue's consumer."""
     repeats: int = 1
     """How often it makes each call."""
     delay_in: float = 0
@@ -161,7 +165,7 @@ class Traces:
                 took, status = 1, 503
             else:
                 took, status = self._serve(callee, call, start + ms, refusal)
-            took += 1 + service.delay_out + other.delay_in
+            took = took * other.awaited + 1 + service.delay_out + other.delay_in
             where = {"Target": self._named(callee), "DependencyType": other.kind}
             self._span("AppDependencies", name, start + ms, callee, call, span, took, status, **where)
             ms += took
@@ -169,7 +173,7 @@ class Traces:
                 return ms, 500, bool(refusal)
             if self._happens(callee, "answers_empty"):
                 break
-        return ms, 200, False
+        return (ms, 500, True) if self._happens(name, "fails_last") else (ms, 200, False)
 
     def _span(self, table, name, start, serving, span, parent, ms, status, **more):
         outcome = {"DurationMs": round(ms, 2), "ResultCode": status, "Success": status == 200}

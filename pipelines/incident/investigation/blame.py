@@ -117,7 +117,7 @@ def judge(
     if own or (lead.service in evidence.calls.get(deployment.service, []) and not lead.external):
         return (
             "inconclusive",
-            "It came just before the symptom, but its diff has no link to it, so no revert is offered.",
+            "It came just before the symptom, but no known change in it fits, so no revert is offered.",
         )
     return "refuted", f"The fault lies in {lead.service}, which it did not change."
 

@@ -58,6 +58,8 @@ async def weigh(evidence: Evidence, catalog: Catalog, survey: Survey) -> None:
             finding.shortfall = f"nothing shows that {evidence.asked} depends on {finding.service}"
     for finding in in_kql:
         if not finding.explained:
+            if symptom.measured and not (finding.shortfall or rules.rule_of(finding, catalog).measure):
+                await timer.time(finding)
             await timer.restate(finding)
 
 
@@ -104,6 +106,9 @@ def _too_little(finding: Finding, symptom: Symptom, evidence: Evidence) -> str |
         return "nothing ties these lines to failed requests"
     if finding.query in SKIPPED and symptom.measured and not symptom.failures:
         return f"skipped work does not account for {whose}"
+    elsewhere = evidence.service not in (None, finding.service) and finding.query in (*SLOW, SERVICES)
+    if elsewhere and not symptom.measured and symptom.spares(evidence.service or "", finding):
+        return f"{evidence.service} is no slower for it"
     if finding.share is not None and finding.share < ENOUGH:
         return (
             f"it accounts for only {finding.share:.0%} of {whose}"

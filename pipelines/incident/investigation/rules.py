@@ -137,7 +137,8 @@ def bystanders(evidence: Evidence, catalog: Catalog) -> list[Hypothesis]:
         Hypothesis(
             rank=0,
             service=one.service,
-            cause=f"The deployment of {one.service} {blame.name_of(one)} at {blame.when(one.at)} caused it.",
+            cause=f"The deployment of {one.service} {blame.name_of(one)} at {blame.when(one.at)} "
+            "may be the cause.",
             confidence=0,
             evidence=blame.headline(one),
             query=finding.timing.query,

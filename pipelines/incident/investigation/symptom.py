@@ -11,6 +11,7 @@ FAILING = ("failed-requests", "failed-operations")
 EXTRA = "ExtraMs"
 SLOWER, SLOWER_BY_MS, FEWEST_REQUESTS = 1.5, 20, 10
 FEWEST_FAILURES = 5
+NEXT_TO_NONE = 0.05
 
 
 def number(row: Row, column: str) -> float:
@@ -52,6 +53,11 @@ class Symptom:
         of_time = extra / self.extra_ms if self.extra_ms else 0
         return round(min(1, max(0, of_time, self.failures.get(service, 0))), 2)
 
+    def spares(self, service: str, finding: Finding) -> bool:
+        """Whether a service with enough requests bore next to none of a finding's extra time."""
+        row = self.latency.get(service, {})
+        return _comparable(row) and max(0, number(row, EXTRA)) < NEXT_TO_NONE * number(finding.row, EXTRA)
+
     def fails_by_itself(self, service: str, callees: list[str]) -> bool:
         """Whether most of its failed traces have no failure in anything that it calls."""
         return sum(self.failures.get(callee, 0) for callee in callees) < self.failures.get(service, 0) / 2
@@ -65,8 +71,7 @@ async def measure(evidence: Evidence, survey: Survey) -> Symptom:
     own = {finding.query for finding in found if finding.service == service}
     row = symptom.latency.get(service, {})
     before, now = number(row, "MeanBefore"), number(row, "MeanNow")
-    enough = min(number(row, "RowsBefore"), number(row, "RowsNow")) >= FEWEST_REQUESTS
-    if enough and now >= max(SLOWER * before, before + SLOWER_BY_MS):
+    if _comparable(row) and now >= max(SLOWER * before, before + SLOWER_BY_MS):
         symptom.extra_ms = number(row, EXTRA)
     scope = evidence.scope()
     for call in _rows(survey, CALLS):
@@ -86,6 +91,10 @@ async def measure(evidence: Evidence, survey: Survey) -> Symptom:
         if part := symptom.failures.get(str(finding.row.get("Origin"))):
             symptom.failures[finding.service] = max(part, symptom.failures.get(finding.service, 0))
     return symptom
+
+
+def _comparable(latency: Row) -> bool:
+    return min(number(latency, "RowsBefore"), number(latency, "RowsNow")) >= FEWEST_REQUESTS
 
 
 def _rows(survey: Survey, query: str) -> list[Row]:
