@@ -11,7 +11,7 @@ from benchmarks.faults.senders import APPROVERS, Click, Receipts
 from benchmarks.faults.weather import Call
 from benchmarks.faults.world import PACK, Rows
 from bot.demo.channel import USERS
-from bot.demo.channel.content import Json, button
+from bot.demo.channel.content import Json, button, nodes
 from bot.demo.channel.directory import GROUP_ID, TENANT_ID
 from cards import CARDS, draw
 from cards.approval import LOOKS
@@ -161,7 +161,7 @@ def _is_stored(click: Click, record: Approval | Incident, trail: list[Event]) ->
         return ("approve" if "You have already approved" in said else "refused") in own
     shown = message(click.reply["value"])
     if isinstance(record, Incident):
-        return "acknowledged" in own or "resolved" in shown["summary"].lower()
+        return "acknowledged" in own or any(node.get("text") == "Resolved" for node in nodes(shown))
     if button(shown, "approve"):
         return click.verb in own or any(event.type == "asked-again" for event in trail)
     ends = [event.type for event in trail if event.type in LOOKS]
