@@ -24,12 +24,12 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture(autouse=True)
-def _logs_as_they_were():
-    """A command that ran in this process leaves the logs pointing at a stream that is now closed."""
-    yield
-    if structlog.is_configured():
-        structlog.reset_defaults()
-        logging.basicConfig(handlers=[logging.NullHandler()], level="WARNING", force=True)
+def _plain_logs():
+    """structlog's own tracebacks take seconds each, and a command leaves the logs on a closed stream."""
+    structlog.reset_defaults()
+    plain = structlog.dev.ConsoleRenderer(colors=False, exception_formatter=structlog.dev.plain_traceback)
+    structlog.configure(processors=[*structlog.get_config()["processors"][:-1], plain])
+    logging.basicConfig(handlers=[logging.NullHandler()], level="WARNING", force=True)
 
 
 @pytest.fixture

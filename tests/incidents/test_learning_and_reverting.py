@@ -155,7 +155,8 @@ async def test_a_spent_budget_falls_back_to_the_rules_until_the_next_day(start, 
         await pawl.settle()
         assert all(text in pawl.shown(incident) for text in ("daily budget", "checkout · Verified"))
         assert len(model.requests) == 1
+        await pawl.say("commander", f"/resolve {incident}")
         await pawl.skip(days=1)
-        await pawl.say("commander", f"/investigate {incident}")
+        await pawl.post("/v1/alerts/azure-monitor", write_telemetry(tmp_path / "telemetry", clock(), LOOP))
         await pawl.settle()
         assert len(model.requests) == 2
