@@ -198,8 +198,8 @@ class Worker:
         failure = error.failure if isinstance(error, CallFailed) else None
         hopeless = isinstance(error, GiveUp) or (failure is not None and failure.advice == "give up")
         used = lease.attempt
-        if handler and isinstance(error, Unavailable):  # no fault of the job's, so never its last attempt
-            used = min(used, handler.kind.attempts - 1)
+        if handler and isinstance(error, Unavailable) and used > handler.kind.attempts // 2:
+            used -= 1  # An outage is no fault of the job's. Its first attempts count only so that waits grow.
         if handler and used < handler.kind.attempts and not hopeless:
             ceiling = self._settings.first_retry_seconds * 2 ** (lease.attempt - 1)
             wait = min(ceiling, self._settings.longest_retry_seconds) * self._jitter.uniform(0.75, 1)

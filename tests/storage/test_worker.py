@@ -1,4 +1,5 @@
 import asyncio
+from dataclasses import replace
 
 import pytest
 
@@ -125,3 +126,22 @@ async def test_a_stuck_lane_holds_up_no_other_and_stopping_hands_its_job_back(st
     await worker.stop()
     [lease] = await eventually(lambda: store.claim("models", 1))
     assert lease.attempt == 1
+
+
+async def test_a_store_outage_leaves_half_of_the_attempts_for_other_failures(store, clock):
+    kind, calls = replace(KIND, attempts=8), []
+    reasons = [Unavailable("down")] * 8 + [RuntimeError("a bug")] * 3
+
+    async def run(job):
+        calls.append(job)
+        if reasons:
+            raise reasons.pop(0)
+
+    await add_job(store, clock)
+
+    async def done():
+        return len(calls) == 12
+
+    settings = WorkerSettings(first_retry_seconds=0.01, longest_retry_seconds=0.01)
+    await run_until(Worker(store, [JobHandler(kind, run)], settings, clock), clock, done)
+    assert await DeadLetters(store).page() == []
