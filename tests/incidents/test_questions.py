@@ -1,5 +1,6 @@
 """Questions in an incident's thread, later readings, and the chart."""
 
+import shutil
 from contextlib import AsyncExitStack
 
 import pytest
@@ -57,7 +58,9 @@ async def test_questions_get_answers_from_queries_that_are_shown_and_change_noth
 async def test_questions_in_other_words(deployed):
     assert "symptom began at about" in await ask(deployed, "when did it start?")
     assert "Ran timeline" in await ask(deployed, "is pricing ok?")
-    assert "Deployed: checkout" in await ask(deployed, "should I roll back?")
+    shipped = await ask(deployed, "should I roll back?")
+    assert "Deployed: checkout" in shipped
+    assert "That was after the symptom began. The last before it was checkout" in shipped
     assert "No source has a service named billing" in await ask(deployed, "why is billing slow?")
     for question in ("why is it slow?", "is cpu high?", "did anything deploy?", "is this still going on?"):
         assert "No source has" not in await ask(deployed, question)
@@ -104,3 +107,9 @@ async def test_a_model_picks_only_allowed_queries_and_must_quote_them(
         said = await ask(pawl, "is anything out of cpu?")
     assert expected in said
     assert ("its CPU use went" in said, "drop-table" in said) == (True, False)
+
+
+async def test_a_source_that_is_down_is_not_taken_for_a_wrong_name(start, clock, tmp_path):
+    pawl, _ = await investigated(start, clock, tmp_path)
+    shutil.rmtree(tmp_path / "telemetry")
+    assert "A source could not be read" in await ask(pawl, "is it still failing?")

@@ -162,8 +162,7 @@ async def test_no_token_means_no_call(ask, gateway):
 async def test_a_whole_pass_keeps_to_azures_rules_and_to_its_concurrency(investigate, gateway):
     found = await investigate("throttled", settings={"url": gateway.url, "concurrency": 2})
     assert {run.status for run in found.brief_queries()} == {"ok"}
-    assert found.hypotheses[0].verdict == "verified"
-    assert gateway.most <= 2
+    assert (found.hypotheses[0].verdict, gateway.most) == ("verified", 2)
 
 
 async def test_a_prometheus_that_hangs_costs_one_time_out_and_becomes_a_note(investigate, gateway):
