@@ -24,6 +24,12 @@ class TelemetryError(CallFailed):
     """The source gave no result. The message is fit to show to a person."""
 
 
+def number(row: Row, column: str) -> float:
+    """A cell that is missing, empty or text counts as 0."""
+    value = row.get(column)
+    return value if isinstance(value, int | float) else 0
+
+
 def timestamp(moment: datetime) -> str:
     return moment.astimezone(UTC).isoformat().replace("+00:00", "Z")
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
-from clients.telemetry.base import Row, Table
+from clients.telemetry.base import Row, Table, number
 from domain.base import shorten
 from pipelines.incident.investigation.catalog import Catalog, Query
 from pipelines.incident.investigation.evidence import Evidence, Finding
@@ -113,20 +113,15 @@ def _kind(query: Query) -> str:
     return FAILURES if failing else TIME
 
 
-def _number(row: Row, column: str) -> float:
-    value = row.get(column)
-    return value if isinstance(value, int | float) else 0
-
-
 def _time(row: Row, column: str) -> datetime | None:
     return datetime.fromisoformat(str(row[column])) if row.get(column) else None
 
 
 def _node(query: Query, row: Row) -> Node:
     assert query.rule
-    excess = max(0, _number(row, query.rule.excess or ""))
+    excess = max(0, number(row, query.rule.excess or ""))
     changed = excess > 0 and bool(query.test.judge(row) or query.test.leans(row))
-    moved = changed or (excess > 0 and _number(row, "Spreads") >= MOVED)
+    moved = changed or (excess > 0 and number(row, "Spreads") >= MOVED)
     return Node(excess, changed, moved, _time(row, "Since"), _time(row, "ClearAt"))
 
 
@@ -135,7 +130,7 @@ class _Graph:
         self._evidence = evidence
         self._counts: dict[str, dict[str, float]] = defaultdict(dict)
         for row in survey.rows("calls"):
-            if count := _number(row, "Calls"):
+            if count := number(row, "Calls"):
                 self._counts[str(row["Callee"])][str(row["Service"])] = count
 
     def tops(self, nodes: Nodes) -> list[str]:

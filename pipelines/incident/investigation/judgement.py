@@ -7,12 +7,13 @@ Findings from metrics and clusters arrive with their own size and timing already
 
 from datetime import timedelta
 
+from clients.telemetry.base import number
 from domain.text import duration
 from pipelines.incident.investigation import rules
 from pipelines.incident.investigation.catalog import Catalog
 from pipelines.incident.investigation.evidence import SERVICES, Evidence, Finding
 from pipelines.incident.investigation.survey import Survey
-from pipelines.incident.investigation.symptom import Symptom, measure, number
+from pipelines.incident.investigation.symptom import Symptom, measure
 from pipelines.incident.investigation.timing import Timer
 
 ENOUGH = 0.2
@@ -26,7 +27,8 @@ CLEAR_CPU_RISE, BUSY_CPU = 30, 50
 
 CPU, INBOUND, LOGS = "cpu", "inbound-delay", "error-logs"
 SKIPPED = ("missing-calls", "missing-logs", "last-call")
-SLOW = ("self-time", INBOUND, "outbound-delay", "slow-dependencies", "calls-per-request")
+SLOW_ITSELF = ("self-time", INBOUND, "outbound-delay")
+SLOW = (*SLOW_ITSELF, "slow-dependencies", "calls-per-request")
 FAILED = ("exceptions", "failed-requests", "failed-operations", "failed-answers")
 
 
@@ -127,7 +129,7 @@ def _only_link(caller: str, callee: str, evidence: Evidence) -> bool:
 def _suffers(cpu: Finding, traced: list[Finding], symptom: Symptom, evidence: Evidence) -> bool:
     """Whether the busy service is slow or failing, other than by waiting for what it calls."""
     troubled = {one.service for one in traced if one.query in (*SLOW, *FAILED)}
-    if any(one.service == cpu.service and one.query in SLOW[:3] for one in traced):
+    if any(one.service == cpu.service and one.query in SLOW_ITSELF for one in traced):
         return True
     if troubled & evidence.downstream(cpu.service):
         return False

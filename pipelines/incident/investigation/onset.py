@@ -4,7 +4,7 @@ import math
 from datetime import datetime, timedelta
 from typing import Literal
 
-from clients.telemetry import Row, Table
+from clients.telemetry.base import Table, number
 from domain.base import Value
 from pipelines.incident.investigation.window import Window
 
@@ -65,9 +65,9 @@ def period_seconds(window: Window) -> int:
 def _onset(table: Table, measure: Measure, period: timedelta) -> Onset | None:
     amount, count = RATIOS[measure]
     points = sorted(
-        (datetime.fromisoformat(str(row["Period"])), _number(row, amount), _number(row, count))
+        (datetime.fromisoformat(str(row["Period"])), number(row, amount), number(row, count))
         for row in table.records()
-        if _number(row, amount) or _number(row, count)
+        if number(row, amount) or number(row, count)
     )
     if (start := _split(points, LEAST_RISE)) is None:
         return None
@@ -96,8 +96,3 @@ def _split(points: list[tuple[datetime, float, float]], rise: float, gain: float
 def _likelihood(amount: float, count: float) -> float:
     """Poisson's, which puts the onset of something that never happened before at its first occurrence."""
     return amount * math.log(amount / count) if amount > 0 else 0
-
-
-def _number(row: Row, column: str) -> float:
-    value = row.get(column)
-    return value if isinstance(value, int | float) else 0

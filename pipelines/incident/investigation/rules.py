@@ -2,6 +2,7 @@
 
 import math
 
+from clients.telemetry.base import number
 from domain.investigation import Action, Hypothesis
 from pipelines.incident.investigation import blame
 from pipelines.incident.investigation.catalog import Catalog, Query, Rule
@@ -25,10 +26,9 @@ def rule_of(finding: Finding, catalog: Catalog) -> Rule:
 def _strength(finding: Finding, catalog: Catalog) -> float:
     """The rule's weight, and up to about ten more for the size of the change."""
     rule = rule_of(finding, catalog)
-    size = finding.row.get(rule.size)
     if finding.share is not None:
         return rule.weight + 10 * finding.share
-    return rule.weight + (math.log1p(size) if isinstance(size, int | float) and size > 0 else 0)
+    return rule.weight + math.log1p(max(0, number(finding.row, rule.size)))
 
 
 def explanations(evidence: Evidence, catalog: Catalog) -> list[tuple[Finding, Finding]]:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from clients.telemetry.base import Row, Table
+from clients.telemetry.base import Row, Table, number
 from pipelines.incident.investigation.evidence import SERVICES, Evidence, Finding
 from pipelines.incident.investigation.survey import Survey
 
@@ -12,11 +12,6 @@ EXTRA = "ExtraMs"
 SLOWER, SLOWER_BY_MS, FEWEST_REQUESTS = 1.5, 20, 10
 FEWEST_FAILURES = 5
 NEXT_TO_NONE = 0.05
-
-
-def number(row: Row, column: str) -> float:
-    value = row.get(column)
-    return value if isinstance(value, int | float) else 0
 
 
 @dataclass

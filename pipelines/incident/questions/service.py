@@ -92,8 +92,7 @@ class Questions:
             answer.sentences.append(
                 f"The latest deployment{where} was {last.service} {last.name}, {ago} ago."
             )
-            earlier = (one for one in answer.deployments if onset and one.at <= onset < last.at)
-            if onset and (before := next(earlier, None)):
+            if onset and (before := next((d for d in answer.deployments if d.at <= onset < last.at), None)):
                 answer.sentences.append(
                     f"That was after the symptom began. The last before it was {before.service} "
                     f"{before.name}, {duration(onset - before.at)} before."
