@@ -61,6 +61,8 @@ async def test_questions_in_other_words(deployed):
     shipped = await ask(deployed, "should I roll back?")
     assert "Deployed: checkout" in shipped
     assert "That was after the symptom began. The last before it was checkout" in shipped
+    why = await ask(deployed, "why is storefront slow?")
+    assert why.index("checkout calls pricing") < why.index("little change")
     assert "No source has a service named billing" in await ask(deployed, "why is billing slow?")
     for question in ("why is it slow?", "is cpu high?", "did anything deploy?", "is this still going on?"):
         assert "No source has" not in await ask(deployed, question)

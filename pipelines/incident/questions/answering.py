@@ -43,8 +43,10 @@ async def still(inquiry: Inquiry, service: str, onset: datetime | None, answer: 
     answer.runs.append(run)
 
 
-async def from_queries(inquiry: Inquiry, queries: list[Query], service: str, answer: Answer) -> None:
-    """Looks at the service and at all that it calls, since that is where "why" is often answered."""
+async def from_queries(
+    inquiry: Inquiry, queries: list[Query], service: str, why: bool, answer: Answer
+) -> None:
+    """Looks at the service and at all that it calls. Any change may answer `why`, so it then comes first."""
     survey = inquiry.survey
     # A cluster's checks share one snapshot, and people seldom know which of them fits.
     checks = [one for one in inquiry.catalog if one.language == "cluster"]
@@ -72,6 +74,7 @@ async def from_queries(inquiry: Inquiry, queries: list[Query], service: str, ans
         elif own:
             steady.append(f"{service}, little change: {fill(query.test.figures, own[0])}.")
     ranked, asked = rules.rank(evidence, inquiry.catalog), {query.id for query in queries}
+    asked |= {query.id for query in surveyed if why}
     changed = [f"{finding.line}." for finding, *_ in ranked if finding.query in asked] + others
     besides = [f"{finding.line}." for finding, *_ in ranked if finding.query not in asked]
     if not (changed or besides) and (ran := [run for run in answer.runs if run.status != "failed"]):

@@ -55,6 +55,10 @@ def service_in(question: str, services: Collection[str]) -> str | None:
     return max(named, key=len, default=None)
 
 
+def asks_why(question: str) -> bool:
+    return question.casefold().lstrip().startswith("why")
+
+
 def stranger_in(question: str, queries: Sequence[Query]) -> str | None:
     """The word that stands where a service would, as in "why is search slow?", if no query knows it."""
     if not (found := _SUBJECT.match(question.casefold())):
@@ -68,7 +72,7 @@ def pick(question: str, queries: Sequence[Query], service: str = "") -> list[str
     """A word that few queries have counts most, and one of a query's id or keywords twice."""
     text = question.casefold().replace(service.casefold(), " ") if service else question.casefold()
     special = [name for name, asks in _ASKS_FOR.items() if asks.search(text)]
-    if special and not text.lstrip().startswith("why"):
+    if special and not asks_why(text):
         return special
     asked = _stems(text)
     meant = {one.id: _stems(f"{one.id} {one.keywords}") for one in queries}

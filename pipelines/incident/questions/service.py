@@ -22,6 +22,7 @@ from pipelines.incident.questions.picking import (
     MOST_QUERIES,
     SPECIAL,
     STILL,
+    asks_why,
     pick,
     service_in,
     stranger_in,
@@ -71,7 +72,7 @@ class Questions:
         if STILL in picked:
             await answering.still(inquiry, service, onset, answer)
         if queries := [allowed[name] for name in picked if name in allowed]:
-            await answering.from_queries(inquiry, queries, service, answer)
+            await answering.from_queries(inquiry, queries, service, asks_why(question), answer)
         if not picked:
             answer.sentences.append(NO_QUERY)
         elif choice:
