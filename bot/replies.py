@@ -59,6 +59,8 @@ class Replies:
             plain = notice_card(f"{reply.text} Teams refused to mention {names}.")
             await self._call(job, record, message(plain), share)
             raise
+        if then := reply.then:
+            await self._records.update(type(record), record.id, lambda c: c.jobs.append(then), quiet=True)
 
     async def _call(self, job: Job, record: Record, activity: Json, share: Share) -> None:
         """A call that has no thread within reach starts one of its own."""

@@ -1,6 +1,7 @@
 """The settings: a TOML file, overridden by PAWL_* variables."""
 
 import os
+from collections import Counter
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from uuid import UUID
@@ -19,8 +20,10 @@ from clients.telemetry import TelemetrySettings
 from clients.webhook import FallbackWebhook
 from domain.approval import ApprovalPolicy
 from domain.base import Section, describe
+from domain.mitigation import BY_HAND, REVERT
 from domain.people import COMMANDER, Person, Roles
 from domain.routing import Route
+from domain.workflow import ALL
 from handlers.alerts.settings import AlertSettings
 from handlers.api.tokens import TokenSettings
 from pipelines.approvals.settings import ApprovalSettings, unstaffed
@@ -28,6 +31,7 @@ from pipelines.audit.settings import WorkflowSettings
 from pipelines.incident.cluster import KubernetesSettings
 from pipelines.incident.investigation import InvestigationSettings
 from pipelines.incident.settings import IncidentSettings
+from pipelines.mitigation.settings import MitigationSettings, Runbook
 from pipelines.risk.settings import RiskSettings
 from store.settings import StoreSettings
 
@@ -111,6 +115,8 @@ class Settings(Section):
     approvals: ApprovalSettings = ApprovalSettings()
     workflows: dict[Name, WorkflowSettings] = Field({}, description="Each workflow, by its name.")
     risks: RiskSettings = RiskSettings()
+    runbooks: dict[Name, Runbook] = Field({}, description="What Pawl may do about an incident, by name.")
+    mitigations: MitigationSettings = MitigationSettings()
 
     @model_validator(mode="after")
     def _names_are_distinct(self) -> Self:
@@ -119,6 +125,37 @@ class Settings(Section):
             raise ValueError(
                 f"workflows.{min(shared)}: a pack has this name, and they would share a kill switch"
             )
+        taken = Counter(name.casefold() for name in (*self.switches(), ALL, BY_HAND, REVERT))
+        if shared_name := next((name for name in self.runbooks if taken[name.casefold()] > 1), None):
+            raise ValueError(f"runbooks.{shared_name}: a workflow, a pack or Pawl itself has this name")
+        return self
+
+    @model_validator(mode="after")
+    def _runbooks_have_people(self) -> Self:
+        policies, people = self.approvals.policies(), self.people()
+        for name in {one.action_class for one in self.runbooks.values()} - {"blocked"}:
+            rules = self.mitigations.rules(name == "reversible")
+            if not people.members(rules.role):
+                raise ValueError(f"mitigations.{name}.role: {rules.role!r} has no members in [roles]")
+            if rules.approval and rules.approval not in policies:
+                raise ValueError(f"mitigations.{name}.approval: there is no class {rules.approval!r}")
+            if rules.approval and (fault := next(unstaffed(policies[rules.approval], people), None)):
+                raise ValueError(f"mitigations.{name}.approval: {fault}")
+        return self
+
+    @model_validator(mode="after")
+    def _acting_has_its_own_credential(self) -> Self:
+        sources = self.sources().values()
+        clusters = [one.kubernetes for one in sources if one.kubernetes]
+        readers = [*clusters, *(one.telemetry for one in sources), *(one.prometheus for one in sources)]
+        reading = {one.credential for one in clusters} | {one.client_id for one in readers if one}
+        for name, runbook in self.runbooks.items():
+            own = runbook.kubernetes.credential if runbook.kubernetes else None
+            own = runbook.container_app.client_id if runbook.container_app else own
+            if own and own in reading:
+                raise ValueError(
+                    f"runbooks.{name}: evidence is read with this credential; acting needs another"
+                )
         return self
 
     @model_validator(mode="after")
@@ -137,6 +174,10 @@ class Settings(Section):
             if route.commanders != COMMANDER and route.commanders not in self.roles:
                 raise ValueError(f"teams.routes.{number}.commanders: there is no role {route.commanders!r}")
         return self
+
+    def switches(self) -> list[str]:
+        """The names of all that has a kill switch."""
+        return [*self.workflows, *self.risks.packs, *self.runbooks]
 
     def sources(self) -> dict[str | None, EnvironmentSettings]:
         """By environment. Under None are those of every other."""

@@ -5,28 +5,59 @@ from collections.abc import Sequence
 from cards.elements import Json, aside, bold, box, card, fact, fitted, heading, line
 from domain.base import shorten
 from domain.ratchet import Ratchet, RatchetSettings, audit_rate, percent
+from domain.standing import ACT, ASK, Ladder
 from domain.text import counted
 from domain.workflow import ACTOR, ALL, Proposer, Workflow, proposer_label
 
 
 def autonomy_card(
-    workflows: Sequence[tuple[Workflow, RatchetSettings | None]], held: Sequence[Json | None] = ()
+    workflows: Sequence[tuple[Workflow, RatchetSettings | None]],
+    held: Sequence[Json | None] = (),
+    runbooks: Sequence[tuple[Workflow, Sequence[Ladder], int | None]] = (),
 ) -> Json:
     """A scenario pack, or a workflow that only escalates, has a kill switch and no ratchet."""
-    top = heading("Autonomy" if workflows else "No workflow is set up.")
+    top = heading("Autonomy" if workflows or runbooks else "No workflow is set up.")
     all_stopped = any(one.id == ALL and one.kill_switch for one, _ in workflows)
-    return fitted(
-        lambda most: card([top, *(_one(*one, most, all_stopped) for one in workflows), *held]),
-        (40, 10, 3, 1, 0),
-    )
+
+    def draw(most: int) -> Json:
+        sections = [_one(*one, most, all_stopped) for one in workflows]
+        return card([top, *sections, *(_runbook(*one, all_stopped, most) for one in runbooks), *held])
+
+    return fitted(draw, (40, 10, 3, 1, 0))
 
 
 def _one(workflow: Workflow, settings: RatchetSettings | None, most: int, all_stopped: bool) -> Json | None:
-    switch = "ON, with everything" if all_stopped else "off"
-    if workflow.killed_by:
-        switch = f"ON, by {workflow.killed_by.name}: {shorten(workflow.kill_reason, 200)}"
     facts = _standing(workflow, settings, most) if settings else []
-    return box(line(bold(workflow.id)), fact("Kill switch", switch), *facts, separator=True)
+    return box(line(bold(workflow.id)), _switch(workflow, all_stopped), *facts, separator=True)
+
+
+def _runbook(
+    workflow: Workflow, ladders: Sequence[Ladder], needed: int | None, all_stopped: bool, most: int
+) -> Json | None:
+    """`needed` is how many good runs earn autonomy, if the runbook may have any."""
+
+    def one(ladder: Ladder) -> Json | None:
+        mode = ACT if needed and ladder.has_earned(needed) else ASK
+        count = f", {len(ladder.good)} of {counted(needed, 'good run')}" if needed and mode == ASK else ""
+        setback = f" Last set back: {ladder.setback}." if ladder.setback and needed and mode == ASK else ""
+        track = f" It {ladder.track()}." if ladder.track() else ""
+        return fact(shorten(ladder.place, 100), f"{mode}{count}.{track}{shorten(setback, 200)}")
+
+    usual = f"{counted(needed, 'good run')} in a row earn “{ACT}”" if needed else "it has no autonomy setting"
+    return box(
+        line(bold(workflow.id), " · runbook"),
+        _switch(workflow, all_stopped),
+        *map(one, ladders[:most]),
+        aside(f"and {len(ladders) - most:,} more: /autonomy {workflow.id}") if len(ladders) > most else None,
+        fact("Elsewhere" if ladders else "Mode", f"{ASK}; {usual}"),
+        separator=True,
+    )
+
+
+def _switch(workflow: Workflow, all_stopped: bool) -> Json | None:
+    if workflow.killed_by:
+        return fact("Kill switch", f"ON, by {workflow.killed_by.name}: {shorten(workflow.kill_reason, 200)}")
+    return fact("Kill switch", "ON, with everything" if all_stopped else "off")
 
 
 def _standing(workflow: Workflow, settings: RatchetSettings, most: int) -> list[Json | None]:

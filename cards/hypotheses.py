@@ -22,9 +22,11 @@ from cards.elements import (
     text_input,
     unfold,
 )
+from cards.mitigation import offer_button, offer_remarks
 from cards.query import query_section
 from cards.revert import blame_lines, revert_button, revert_status
 from domain.base import shorten
+from domain.chart import Chart
 from domain.deployment import Shipped
 from domain.incident import Incident
 from domain.investigation import RULES, Hypothesis, Investigation, PastIncident, QueryRun, unpack_queries
@@ -88,8 +90,9 @@ def investigation_section(incident: Incident, room: Room) -> list[Json | None]:
             _hypothesis(incident, investigation, one, room.rest if place else room.first)
             for place, one in enumerate(investigation.hypotheses)
         ),
-        chart_section(investigation.chart if room.first else None),
+        chart_section(investigation.chart if room.first and not latest_chart(incident) else None),
         box(
+            *(line(problem, size="Small") for problem in incident.not_offered if not incident.resolved_at),
             *deployment_lines(_unexplained(investigation)[: room.rest + 1]),
             *(line(bold("Note: "), shorten(note, 300), size="Small") for note in investigation.notes[:6]),
             aside(When("Data was still arriving, so this is checked again at", investigation.recheck_at)),
@@ -97,6 +100,12 @@ def investigation_section(incident: Incident, room: Room) -> list[Json | None]:
             aside(_analyst(investigation)) if investigation.finished or investigation.hypotheses else None,
         ),
     ]
+
+
+def latest_chart(incident: Incident) -> Chart | None:
+    """The chart of a recovery check, unless the investigation has a later one."""
+    chart, earlier = incident.recovery_chart, incident.investigation.chart if incident.investigation else None
+    return None if chart and earlier and earlier.points[-1][0] > chart.points[-1][0] else chart
 
 
 def _unexplained(investigation: Investigation) -> list[Shipped]:
@@ -114,6 +123,7 @@ def _precedent(past: PastIncident) -> Json | None:
     said = [
         *(f"Confirmed: {text}" for text in past.confirmed),
         *(f"Marked wrong: {text}" for text in past.wrong),
+        *past.tried,
     ]
     return aside(bold(f"Similar: {past.id}"), "".join(f"\n{text}" for text in said), When("Opened", past.at))
 
@@ -137,6 +147,10 @@ def _hypothesis(
     right = execute(
         "This was it", "hypothesis-right", incident.id, investigation.number, hypothesis=hypothesis.rank
     )
+    offer = next(
+        (one for one in incident.open_offers if one.claim and one.claim.rank == hypothesis.rank), None
+    )
+    offer = offer if detail or offer == next(iter(incident.open_offers), None) else None
     title = [*bold(f"{hypothesis.rank}. {shorten(hypothesis.service, 120)} · "), *bold(verdict, color=colour)]
     body = [
         line(shorten(hypothesis.cause, 500), spacing="None", isSubtle=not standing),
@@ -149,6 +163,8 @@ def _hypothesis(
         else None,
         *(_label(label, investigation.number) for label in shown),
         revert_status(incident, hypothesis),
+        *offer_remarks(offer),
+        buttons(offer_button(incident, offer)),
         buttons(
             revert_button(incident, hypothesis, detail),
             right if investigation.finished else None,

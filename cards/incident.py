@@ -1,5 +1,6 @@
 """The incident card."""
 
+from cards.chart import chart_section
 from cards.elements import (
     Json,
     Part,
@@ -22,7 +23,8 @@ from cards.elements import (
     unfold,
 )
 from cards.firing import firing_section
-from cards.hypotheses import ROOMS, Room, evidence_queries, investigation_section, wrong_button
+from cards.hypotheses import ROOMS, Room, evidence_queries, investigation_section, latest_chart, wrong_button
+from cards.mitigation import actions_section
 from domain.base import shorten
 from domain.incident import Incident
 from domain.text import counted, duration
@@ -51,6 +53,8 @@ def _draw(incident: Incident, room: Room) -> Json:
             incident_banner(incident),
             line(shorten(alert.description, 300)) if alert and described else None,
             *incident_facts(incident, rules=2 * detail + 2),
+            actions_section(incident, most=detail + 1),
+            chart_section(latest_chart(incident) if room.first else None),
             *investigation_section(incident, room),
             left_out if left_out and room.rest < 2 else None,
             mentions(called, "Commanders: "),

@@ -66,6 +66,7 @@ def status_card(incident: Incident) -> Json:
             *incident_facts(incident, always=True),
             fact("Investigation", progress),
             *found,
+            *(fact(shorten(one.title, 100), one.outcome) for one in incident.mitigations[-3:]),
             *notes,
         ]
     )

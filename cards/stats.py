@@ -47,9 +47,10 @@ def stats_card(days: Sequence[DayFigures]) -> Json:
             box(
                 share("First-hypothesis accuracy", "first_right", "labelled incident"),
                 share("Needed a second pass", "second_pass", "investigated incident"),
-                share("Wrong hypotheses acted on", "wrong_acted_on", "reverted incident"),
+                share("Wrong hypotheses acted on", "wrong_acted_on", "mitigated incident"),
                 median("Median tokens for each incident", "tokens", "investigated incident"),
             ),
+            fact("Actions", _actions(days)),
             box(
                 median("Median approval time", "approval_seconds", "decided approval"),
                 share("Auditor agreement", "auditor_agreed", "reviewed run"),
@@ -57,6 +58,18 @@ def stats_card(days: Sequence[DayFigures]) -> Json:
             ),
             aside("Days are UTC. Medians are rounded to two significant digits."),
         ]
+    )
+
+
+def _actions(days: Sequence[DayFigures]) -> str:
+    helped, failed, unknown, unattended = (
+        round(Sample(f"actions_{name}", days).total)
+        for name in ("recovered", "not-recovered", "unknown", "unattended")
+    )
+    if not (helped or failed or unknown or unattended):
+        return NOTHING
+    return (
+        f"{helped:,} recovered, {failed:,} not recovered, {unknown:,} unknown; {unattended:,} ran unattended"
     )
 
 

@@ -1,5 +1,6 @@
 """Signed calls to a URL from the settings, in the Standard Webhooks form."""
 
+import asyncio
 import base64
 import hmac
 import time
@@ -16,6 +17,7 @@ from domain.record import Record
 
 Signing = Literal["bytes", "standard"]
 STANDARD_PREFIX = "whsec_"
+MAX_ANSWER_BYTES = 64 * 1024
 
 
 class WebhookSettings(Section):
@@ -64,7 +66,8 @@ class Webhooks:
     def __init__(self, session: aiohttp.ClientSession) -> None:
         self._session = session
 
-    async def post(self, target: WebhookSettings, key: str, payload: JsonValue) -> None:
+    async def post(self, target: WebhookSettings, key: str, payload: JsonValue, read: bool = False) -> bytes:
+        """With `read`, returns the answer, as far as `MAX_ANSWER_BYTES`."""
         body, timestamp = to_json(payload), str(int(time.time()))
         headers = {
             "Content-Type": "application/json",
@@ -82,6 +85,10 @@ class Webhooks:
                 if response.status >= 300:
                     failure = of_status(response.status, response.headers)
                     raise WebhookFailed(f"the webhook answered {response.status}", failure)
+                try:
+                    return await response.content.readexactly(MAX_ANSWER_BYTES if read else 0)
+                except asyncio.IncompleteReadError as short:
+                    return short.partial
         except TimeoutError as error:
             raise WebhookFailed("the webhook timed out", of_error(error)) from None
         except aiohttp.ClientError as error:

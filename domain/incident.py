@@ -8,6 +8,7 @@ from pydantic import model_validator
 
 from domain.alert import Alert, place_of
 from domain.base import Value
+from domain.chart import Chart
 from domain.firing import (
     URGENT,
     Acknowledgement,
@@ -21,6 +22,7 @@ from domain.firing import (
 )
 from domain.investigation import Hypothesis, Investigation
 from domain.label import Label, first_was_right
+from domain.mitigation import Mitigation, Offer, outcome_figures
 from domain.people import Person
 from domain.record import Priority, Record
 from domain.revert import Revert
@@ -47,10 +49,11 @@ class Note(Value):
 class Incident(Record):
     kind = "incident"
     prefix = "INC"
-    derived = {"state": ["string"], "hypotheses": ["array"], "firing": ["array"]}
+    derived = {"state": ["string"], "hypotheses": ["array"], "firing": ["array"], "actions": ["array"]}
     private = Record.private | {
         *("format", "group_key", "lead", "peak", "peak_alert", "firings", "last_firing", "acknowledgement"),
         *("calls", "reminded", "wake_at", "investigated_severity", "pass_tokens"),
+        *("offers", "not_offered", "mitigations"),
     }
 
     format: int = 1
@@ -129,6 +132,12 @@ class Incident(Record):
     """The blamed services whose repository takes reverts."""
     reverts: dict[str, Revert] = {}
     """By branch."""
+    offers: list[Offer] = []
+    """At most one for each hypothesis."""
+    not_offered: list[str] = []
+    """Why runbooks that answer a hypothesis cannot be run."""
+    mitigations: list[Mitigation] = []
+    recovery_chart: Chart | None = None
     refused: int = 0
 
     @classmethod
@@ -295,6 +304,39 @@ class Incident(Record):
         shas = [commit.sha for commit in hypothesis.blame.commits] if hypothesis.blame else None
         return next((revert for revert in self.reverts.values() if revert.shas == shas), None)
 
+    def mitigation(self, id: str) -> Mitigation | None:
+        return next((one for one in self.mitigations if one.id == id), None)
+
+    @property
+    def open_offers(self) -> list[Offer]:
+        """None while a runbook's action is under way or being judged, or once one has worked."""
+        found = self.investigation
+        if self.resolved_at or found is None:
+            return []
+        own = [one for one in self.mitigations if one.offer]
+        last = next((one for one in reversed(own) if one.done_at and one.done_at > found.started_at), None)
+        if any(one.progress.is_open for one in own) or (
+            last and not last.undoes and last.recovery in (None, "recovered")
+        ):
+            return []
+        taken = {one.offer.terms for one in own if one.offer}
+        return [
+            one
+            for one in self.offers
+            if one.claim and one.claim.investigation == found.number and one.terms not in taken
+            if one.claim.judgements(self.labels) != {"wrong"}
+        ]
+
+    def can_undo(self, done: Mitigation) -> bool:
+        """Only the incident's last action on a target can be undone."""
+        if not (done.done_at and done.offer and done.offer.reversible and done.offer.plan.undo):
+            return False
+        return not any(
+            one.offer and one.offer.plan.lock == done.offer.plan.lock
+            for one in self.mitigations[self.mitigations.index(done) + 1 :]
+            if one.progress.is_open or one.may_have_acted
+        )
+
     def labels_on(self, hypothesis: Hypothesis) -> list[Label]:
         """Each person's latest."""
         number = self.investigation.number if self.investigation else 0
@@ -318,16 +360,19 @@ class Incident(Record):
             figures |= {"second_pass": self.second_pass, "tokens": self.tokens}
         if (right := first_was_right(self.labels)) is not None:
             figures["first_right"] = right
-        if acted := {
+        acted = {
             (one.investigation, one.hypothesis) for one in self.reverts.values() if one.state == "opened"
-        }:
+        }
+        claims = [one.offer.claim for one in self.mitigations if one.done_at and one.offer]
+        if acted := acted | {(claim.investigation, claim.rank) for claim in claims if claim}:
             wrong = {(one.investigation, one.hypothesis) for one in self.labels if one.judgement == "wrong"}
             figures["wrong_acted_on"] = bool(acted & wrong)
-        return figures
+        return figures | outcome_figures(self.mitigations)
 
     def public(self) -> dict[str, Any]:
         shown = super().public()
         shown["state"] = self.state
+        shown["actions"] = [one.public() for one in self.mitigations]
         shown["firing"] = [
             one.model_dump(include={"rule", "severity", "count"})
             | {"alerts": [{"title": title, "instance": name} for title, name in one.alerts.values()]}

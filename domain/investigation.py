@@ -101,6 +101,8 @@ class PastIncident(Value):
     """Causes that a person confirmed or wrote down."""
     wrong: list[str] = []
     """Hypotheses that a person marked wrong."""
+    tried: list[str] = []
+    """What was done, and whether the service recovered."""
 
 
 class Investigation(Value):

@@ -36,6 +36,7 @@ def named_by(record: Record) -> list[str]:
     match record:
         case Incident():
             ids = [record.merged_into, record.previous, *record.related, *record.merged]
+            ids += [one.progress.approval for one in record.mitigations]
         case Approval():
             ids = [record.subject]
         case Run():

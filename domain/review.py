@@ -7,13 +7,14 @@ from datetime import UTC, datetime
 
 from domain.incident import Incident
 from domain.investigation import Investigation, QueryRun
+from domain.mitigation import Mitigation
 from domain.record import Event
 from domain.text import counted, duration
 from domain.timeline import condense, told
 
 DECISIONS = (
     *("acknowledged", "assigned", "severity", "revert", "resolved"),
-    *("reopened", "cause", "declared", "merged"),
+    *("reopened", "cause", "declared", "merged", "action"),
 )
 REOPENINGS = ("reopened", "flapping")
 NOTES = "Notes"
@@ -58,6 +59,7 @@ def draft(
             "Summary": list(_summary(incident, events)),
             "Timeline": _dated(condense(event for event in events if event.type != "note")),
             "Hypotheses": [line for each in passes for line in _hypotheses(incident, each)],
+            **({"Actions": list(map(_action, incident.mitigations))} if incident.mitigations else {}),
             "Queries": [*dict.fromkeys(map(_query, (*checks, *asked))), *_background(evidence)],
             "Decisions": _dated([event for event in events if event.by and event.type.startswith(DECISIONS)]),
             NOTES: _dated([event for event in events if event.type == "note"]),
@@ -122,6 +124,12 @@ def _hypotheses(incident: Incident, investigation: Investigation) -> Iterator[st
         ]
         claim = f"{lead}, hypothesis {one.rank}, {one.service}, {one.verdict}"
         yield f"{claim}: {one.cause} {one.reason}{''.join(labels)}"
+
+
+def _action(one: Mitigation) -> str:
+    who = one.by.name if one.by else "Pawl, unattended" if one.unattended else "deployed"
+    changes = f" {one.offer.plan.target}: {'; '.join(one.offer.plan.changes)}." if one.offer else ""
+    return f"{_stamp(one.done_at or one.at)} {one.title} ({who}).{changes} {one.outcome}"
 
 
 def _background(runs: Sequence[QueryRun]) -> Iterator[str]:

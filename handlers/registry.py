@@ -10,11 +10,12 @@ from domain.refusals import Refusals
 from domain.risk import Risk
 from domain.run import Run
 from domain.silence import Silences
+from domain.standing import Standing
 from domain.workflow import Workflow
 from handlers.api import alerts, cancelling, dead_jobs, deployments, escalations, incidents, risks, runs
 from handlers.api.endpoint import Endpoint
 from handlers.api.reading import reading
-from handlers.buttons import browsing, conduct, decisions, labels, outcomes, revert, risk_outcomes
+from handlers.buttons import browsing, conduct, decisions, labels, mitigating, outcomes, revert, risk_outcomes
 from handlers.buttons.button import Button
 
 KINDS: list[type[Record]] = [
@@ -23,6 +24,7 @@ KINDS: list[type[Record]] = [
     Run,
     Risk,
     Workflow,
+    Standing,
     Notice,
     Digest,
     Silences,
@@ -47,6 +49,7 @@ BUTTONS: list[Button] = [
     *labels.BUTTONS,
     *conduct.BUTTONS,
     *revert.BUTTONS,
+    *mitigating.BUTTONS,
     *decisions.BUTTONS,
     *outcomes.BUTTONS,
     *browsing.BUTTONS,

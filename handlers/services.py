@@ -11,6 +11,7 @@ from pipelines.audit.runs import Runs
 from pipelines.card_links import CardLinks
 from pipelines.channels import Channels
 from pipelines.incident.service import Incidents
+from pipelines.mitigation.service import Mitigations
 from pipelines.risk.service import Risks
 from pipelines.switches import Switches
 from store.index import Index
@@ -27,6 +28,7 @@ class Services:
     switches: Switches
     approvals: Approvals
     incidents: Incidents
+    mitigations: Mitigations
     runs: Runs
     risks: Risks
     oversight: Oversight

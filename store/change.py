@@ -21,6 +21,8 @@ CARD = JobKind("card", "cards", attempts=30)
 class Reply(Payload):
     text: str
     mention: list[Person] = []
+    then: Job | None = None
+    """Added once Teams has taken a reply that mentions someone."""
 
 
 REPLY = JobKind("reply", "cards", attempts=30, payload=Reply)
@@ -74,10 +76,10 @@ class Change(Generic[R]):
         """As `enqueue`, for a job that carries nothing, or whose payload is given as keywords."""
         self.enqueue(kind, kind.payload.model_validate(args), due, priority)
 
-    def announce(self, text: str, mention: list[Person] | None = None) -> None:
+    def announce(self, text: str, mention: list[Person] | None = None, then: Job | None = None) -> None:
         """Replies in the thread of the record's card."""
         priority = Priority.URGENT if self.record.card_priority is Priority.URGENT else Priority.HIGH
-        self.enqueue(REPLY, Reply(text=text, mention=mention or []), priority=priority)
+        self.enqueue(REPLY, Reply(text=text, mention=mention or [], then=then), priority=priority)
 
     async def get(self, key: str, kind: type[V]) -> V | None:
         """A side row of this record. The record's version guards it."""

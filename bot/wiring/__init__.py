@@ -15,6 +15,7 @@ from bot.wiring.core import Core, Edges, open_records
 from bot.wiring.delivery import wire_delivery
 from bot.wiring.incidents import wire_incidents
 from bot.wiring.jobs import job_handlers
+from bot.wiring.mitigations import wire_mitigations
 from bot.wiring.risks import wire_risks
 from bot.wiring.runs import wire_runs
 from bot.wiring.sources import open_receiver
@@ -62,7 +63,8 @@ async def start_bot(settings: Settings, edges: Edges | None = None) -> AsyncIter
         incidents = wire_incidents(core, receiver)
         reception = Reception(records, settings.alerts, incidents.intake, core.roles)
         runs, risks = wire_runs(core, edges.random), wire_risks(core)
-        executor, oversight = wire_actions(core, runs, risks, incidents)
+        mitigations = wire_mitigations(core, incidents)
+        executor, oversight = wire_actions(core, runs, risks, incidents, mitigations)
         channels = Channels(records, core.roles)
         pawl = Services(
             records=records,
@@ -73,6 +75,7 @@ async def start_bot(settings: Settings, edges: Edges | None = None) -> AsyncIter
             switches=core.switches,
             approvals=core.approvals,
             incidents=incidents,
+            mitigations=mitigations,
             runs=runs,
             risks=risks,
             oversight=oversight,
@@ -90,6 +93,7 @@ async def start_bot(settings: Settings, edges: Edges | None = None) -> AsyncIter
         )
         await retention.start()
         await reception.heartbeats.start()
+        await mitigations.autonomy.start()
         handlers = job_handlers(pawl, delivery, executor, retention)
         worker = Worker(records.store, handlers, settings.worker, clock, core.tracing)
         records.store.on_jobs = worker.wake_for

@@ -9,10 +9,13 @@ from pipelines.actions.oversight import Oversight
 from pipelines.actions.owner import Owner
 from pipelines.audit.runs import Runs
 from pipelines.incident.service import Incidents
+from pipelines.mitigation.service import Mitigations
 from pipelines.risk.service import Risks
 
 
-def wire_actions(core: Core, runs: Runs, risks: Risks, incidents: Incidents) -> tuple[Executor, Oversight]:
+def wire_actions(
+    core: Core, runs: Runs, risks: Risks, incidents: Incidents, mitigations: Mitigations
+) -> tuple[Executor, Oversight]:
     settings = core.settings
     outcomes = {
         name: one.outcome_webhook for name, one in [(None, settings.approvals), *settings.workflows.items()]
@@ -22,6 +25,7 @@ def wire_actions(core: Core, runs: Runs, risks: Risks, incidents: Incidents) -> 
         runs.actions,
         risks.actions,
         incidents.reverts,
+        mitigations.actions,
     ]
     executor = Executor(core.records, core.switches, core.approvals, owners)
     return executor, Oversight(core.records, core.roles, executor, core.approvals)

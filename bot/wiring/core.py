@@ -12,6 +12,7 @@ from azure.core.credentials_async import AsyncTokenCredential
 from bot.identities import Identities
 from bot.settings import Settings
 from bot.tracing import Tracing
+from clients.git import Repositories
 from clients.model import Model, ModelSettings
 from clients.prompts import Prompts
 from clients.webhook import Webhooks
@@ -57,7 +58,8 @@ class Core:
         self.tracing = Tracing(self.settings.tracing, self.stack)
         self.roles = self.settings.people()
         self.webhooks = Webhooks(self.session)
-        self.switches = Switches(self.records, [*self.settings.workflows, *self.settings.risks.packs])
+        self.repositories = Repositories(self.settings.repositories, self.session, self.identities.of)
+        self.switches = Switches(self.records, self.settings.switches())
         self.approvals = Approvals(self.records, self.roles, self.switches)
 
     def model(self, settings: ModelSettings | None) -> Model | None:

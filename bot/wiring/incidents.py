@@ -4,7 +4,7 @@ import asyncio
 
 from bot.wiring.core import Core
 from bot.wiring.sources import open_sources
-from clients.git import Repositories, Reverter
+from clients.git import Reverter
 from clients.telemetry import Telemetry
 from pipelines.incident.deployment_reports import DeploymentReports
 from pipelines.incident.investigation import Investigator
@@ -21,7 +21,6 @@ def wire_incidents(core: Core, receiver: Telemetry | None) -> Incidents:
         for name, one in settings.sources().items()
     }
     sources = Sources(opened[None], {name: one for name, one in opened.items() if name})
-    repositories = Repositories(settings.repositories, core.session, identities.of)
     model = core.model(settings.model)
     investigator = Investigator(
         settings.investigation,
@@ -29,7 +28,7 @@ def wire_incidents(core: Core, receiver: Telemetry | None) -> Incidents:
         model,
         core.prompts,
         core.records.clock,
-        repositories,
+        core.repositories,
         DeploymentReports(core.records).of,
     )
     reverter = Reverter(settings.repositories, core.session, identities.of)

@@ -4,7 +4,7 @@ from functools import partial
 
 from bot import calls, publisher
 from bot.wiring.delivery import Delivery
-from handlers.commands import ask, query
+from handlers.commands import ask, mitigating, query
 from handlers.services import Services
 from handlers.teams.outbox import ANSWER
 from pipelines import notices
@@ -26,6 +26,7 @@ from pipelines.incident import (
     similar,
 )
 from pipelines.incident.intake import FORGET_END
+from pipelines.mitigation import work as mitigation
 from pipelines.retention import SWEEP, Retention
 from pipelines.risk import rows, work
 from pipelines.risk.export import drop_row
@@ -40,6 +41,7 @@ def job_handlers(
 ) -> list[JobHandler]:
     records, approvals, reception = pawl.records, pawl.approvals, pawl.reception
     incidents, runs, risks = pawl.incidents, pawl.runs, pawl.risks
+    mitigations, acting = pawl.mitigations, pawl.mitigations.acting
     late = LateAuditing(records, runs.autonomy)
 
     def unattended(kind: JobKind[W], owner: str) -> JobHandler:
@@ -74,6 +76,15 @@ def job_handlers(
         JobHandler(related.RELATE, partial(related.relate, records)),
         JobHandler(similar.REMEMBER, incidents.precedents.remember),
         JobHandler(deployment_reports.EXPIRE, incidents.deployments.expire),
+        # Mitigations
+        JobHandler(mitigation.OFFER, mitigations.offering.refresh),
+        JobHandler(mitigating.SHOW, partial(mitigating.show, pawl), partial(mitigating.report_failure, pawl)),
+        JobHandler(mitigation.START, acting.start, acting.give_up),
+        JobHandler(mitigation.ANNOUNCED, acting.announced),
+        JobHandler(mitigation.DUE, acting.due, acting.give_up),
+        JobHandler(mitigation.WATCH, mitigations.watching.watch, mitigations.watching.give_up),
+        JobHandler(mitigation.LEARN, mitigations.autonomy.learn),
+        JobHandler(reverts.AWAIT_DEPLOYMENT, mitigations.deployed_reverts.look),
         # Approvals
         JobHandler(voting.REMIND, approvals.remind),
         JobHandler(voting.ESCALATE, approvals.escalate),
@@ -86,6 +97,7 @@ def job_handlers(
         unattended(executing.EXECUTE, runs.actions.label),
         unattended(work.EXECUTE, risks.actions.label),
         unattended(reverts.REVERT, incidents.reverts.label),
+        unattended(mitigation.EXECUTE, mitigations.actions.label),
         # Runs
         JobHandler(executing.DECIDE, runs.decide, runs.give_up),
         JobHandler(executing.FOLLOW_UP, runs.follow_up),

@@ -37,6 +37,13 @@ class ConnectionSettings(Section):
     client_id: str | None = Field(None, description="That identity's client id.")
     timeout_seconds: float = Field(20, gt=0, le=300, description="The longest that reading may take.")
 
+    @property
+    def credential(self) -> str:
+        """Equal for two connections that sign in as the same account, as far as settings can show."""
+        if self.entra:
+            return self.client_id or "Pawl's own identity"
+        return str(self.token_file or (self.kubeconfig, self.context, self.in_cluster, self.url))
+
     def _places(self) -> dict[str, object]:
         return {"in_cluster": self.in_cluster, "kubeconfig": self.kubeconfig, "url": self.url}
 

@@ -34,7 +34,7 @@ class View:
     name: str
     card: Json
     in_place: bool = False
-    """Set when nobody else can see the card that was clicked, so that this one may replace it."""
+    """Set when this one may replace the card that was clicked, for all who can see that."""
 
 
 @dataclass(frozen=True)

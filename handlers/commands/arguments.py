@@ -9,7 +9,7 @@ from domain.incident import Incident
 from domain.redaction import hide_secrets
 from handlers.alerts.fields import NAME_LIMIT, clean
 from handlers.commands.command import Request
-from handlers.commands.words import unquote
+from handlers.commands.words import split_word, unquote
 from handlers.services import Services
 
 _MARK = r"(?:#?inc(?:ident)?[ _#\u2010-\u2015-]{0,2}|# ?)"
@@ -109,3 +109,16 @@ def take_service(request: Request) -> str | None:
 def service_name(typed: str) -> str:
     """The name as an alert for that service would have it."""
     return clean(typed.rstrip(",.?!"), NAME_LIMIT)
+
+
+def read_parameters(text: str) -> dict[str, str]:
+    """`name=value` pairs. A word by itself is the service."""
+    given: dict[str, str] = {}
+    while text:
+        pair = re.match(r"(\w+) ?[=:] ?", text)
+        name = pair[1] if pair else "service"
+        if name in given:
+            raise ValueError(f"{name} is given twice; write each parameter as name=value")
+        value, text = split_word(text[pair.end() if pair else 0 :])
+        given[name] = value.rstrip(",")
+    return given

@@ -1,6 +1,5 @@
 """/query: runs one allow-listed query, as a job, since it may take longer than Teams waits."""
 
-import re
 from datetime import datetime
 
 from cards.elements import Json
@@ -12,9 +11,8 @@ from domain.incident import Incident
 from domain.people import Person
 from domain.redaction import hide_secrets
 from domain.text import counted, typed_text
-from handlers.commands.arguments import named_incident
+from handlers.commands.arguments import named_incident, read_parameters
 from handlers.commands.command import Request
-from handlers.commands.words import split_word
 from handlers.services import Services
 from handlers.teams.outbox import Address, answer, once_for
 from pipelines.incident.history import ASKED
@@ -46,7 +44,7 @@ async def query(pawl: Services, request: Request) -> Json | None:
         incident = await named_incident(pawl, request)
     try:
         catalog.get(name)
-        parameters = _parameters(typed_text(request.text))
+        parameters = read_parameters(typed_text(request.text))
     except ValueError as error:
         raise await _refusal(pawl, error, request.person, request.key, incident) from error
     asked = Asked(
@@ -59,19 +57,6 @@ async def query(pawl: Services, request: Request) -> Json | None:
     )
     await once_for(pawl.records, f"query:{request.key}", QUERY, asked)
     return None
-
-
-def _parameters(text: str) -> dict[str, str]:
-    """`name=value` pairs. A word by itself is the service."""
-    given: dict[str, str] = {}
-    while text:
-        pair = re.match(r"(\w+) ?[=:] ?", text)
-        name = pair[1] if pair else "service"
-        if name in given:
-            raise ValueError(f"{name} is given twice; write each parameter as name=value")
-        value, text = split_word(text[pair.end() if pair else 0 :])
-        given[name] = value.rstrip(",")
-    return given
 
 
 async def _refusal(

@@ -14,7 +14,7 @@ from domain.text import SECRET_HIDDEN, holds_secret
 from handlers.commands.arguments import named_incident
 from handlers.commands.ask import is_question
 from handlers.commands.command import Command, Request
-from handlers.commands.sentences import reads_as_sentence
+from handlers.commands.sentences import NEVER, reads_as_sentence
 from handlers.commands.table import COMMANDS
 from handlers.commands.words import read, split_word
 from handlers.services import Services
@@ -49,7 +49,8 @@ async def run_command(pawl: Services, activity: Activity) -> Json | None:
 
 
 async def _asks_in_thread(pawl: Services, activity: Activity, text: str) -> bool:
-    if not is_question(text, _name_in(split_word(text)[0]) in _BY_NAME):
+    command = _BY_NAME.get(_name_in(split_word(text)[0]))
+    if not is_question(text, command is not None and command.slashless != NEVER):
         return False
     subject = await pawl.channels.subject_of(activity.conversation)
     return subject is not None and subject.kind == Incident.kind

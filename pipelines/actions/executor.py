@@ -38,7 +38,7 @@ class Executor:
                 return False, None
             before = progress.model_copy()
             approval = await self._records.get(Approval, progress.approval) if progress.approval else None
-            if await self._switches.is_on(owner.switch(change.record)):
+            if await self._switches.is_on(owner.switch(change.record, ref.name)):
                 owner.hold(change, ref.name, progress)
             elif progress.approval and not (approval and approval.state == "approved"):
                 progress.end("stale", change.now, "Its approval no longer stands.")

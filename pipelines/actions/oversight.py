@@ -62,9 +62,10 @@ class Oversight:
             progress = owner.progress(record, ref.name) if record else None
             if progress is None or not (progress.is_open or progress.is_stuck):
                 await self._list(ref, None)
-            elif progress.is_stuck and switch in (None, owner.switch(record)):
-                title = owner.title(record, ref.name)
-                found.append(Stuck(progress.approval or ref.record, title, owner.switch(record), progress))
+            elif progress.is_stuck and switch in (None, own := owner.switch(record, ref.name)):
+                found.append(
+                    Stuck(progress.approval or ref.record, owner.title(record, ref.name), own, progress)
+                )
         return sorted(found, key=lambda one: (one.progress.state == "unknown", len(one.id), one.id))
 
     async def cancel(self, record: Record, by: Person, reason: str) -> list[Progress]:

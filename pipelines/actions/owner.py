@@ -57,7 +57,7 @@ class Owner(ABC, Generic[R]):
     @abstractmethod
     def title(self, record: R, name: str) -> str: ...
 
-    def switch(self, record: R) -> str | None:
+    def switch(self, record: R, name: str) -> str | None:
         """The kill switch that stops it, besides the one for everything."""
         return record.route
 

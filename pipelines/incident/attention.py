@@ -14,6 +14,7 @@ from pipelines.incident.members import follow_lead, lead_with
 from pipelines.incident.passes import investigate_lead
 from pipelines.incident.settings import IncidentSettings
 from pipelines.incident.silences import Silencer
+from pipelines.mitigation.work import follow_resolve
 from store.change import CARD, Change
 from store.jobs import Job, JobKind
 from store.records import Records
@@ -91,6 +92,7 @@ class Attention:
         if incident.resolved_at is None:
             incident.resolved_at = change.now
             change.event("resolved", "Resolved: no alert is firing.")
+        follow_resolve(change)
         if incident.card:  # one that never had a card needs none now
             incident.silenced_until = None
         incident.severity, incident.lead = min(incident.severity, incident.peak), None

@@ -6,6 +6,7 @@ from domain.incident import Incident
 from domain.label import Judgement, Label
 from domain.people import Person
 from pipelines.incident.similar import REMEMBER
+from pipelines.mitigation.work import follow_label
 from store.change import Change
 
 MAX_LABELS = 100
@@ -60,3 +61,4 @@ def add_label(
         investigation=number,
         hypothesis=rank,
     )
+    follow_label(change, label)

@@ -11,6 +11,7 @@ from domain.people import Person
 from pipelines.incident.investigation import Investigator
 from pipelines.incident.related import RELATE, Blamed
 from pipelines.incident.similar import Precedents
+from pipelines.mitigation.work import follow_findings
 from store.blobs import get_blob, put_blob
 from store.change import Change, partition_of
 from store.jobs import Job, JobKind, Payload
@@ -116,6 +117,7 @@ class IncidentJournal:
             (one.service for one in investigation.hypotheses if one.verdict == "verified"), None
         ):
             change.enqueue(RELATE, Blamed(culprit=culprit))
+        follow_findings(change)
         if investigation.recheck_at:
             change.enqueue(RECHECK, Pass(number=number), investigation.recheck_at)
 
@@ -184,6 +186,7 @@ class Passes:
                 start_pass(change, service=after.service, hint=after.hint)
             elif after.hypotheses:
                 change.event("rechecked", f"Checked again: {_verdicts(after)}", investigation=after.number)
+                follow_findings(change)
                 if _verdicts(after) != _verdicts(before):
                     change.announce(f"{latest.id}: late telemetry changed a verdict. Now: {_verdicts(after)}")
 

@@ -28,6 +28,7 @@ class RevertOn(Which):
 
 
 REVERT = JobKind("incident.revert", "calls", attempts=8, payload=RevertOn)
+AWAIT_DEPLOYMENT = JobKind("incident.await-revert", "calls", payload=RevertOn)
 EXECUTE_WITHIN = timedelta(hours=1)
 
 
@@ -98,7 +99,7 @@ class Reverts(Owner[Incident]):
     def title(self, record: Incident, name: str) -> str:
         return f"Revert {', '.join(sha[:7] for sha in record.reverts[name].shas)} for {record.id}"
 
-    def switch(self, record: Incident) -> None:
+    def switch(self, record: Incident, name: str) -> None:
         return None
 
     async def check(self, change: Change[Incident], name: str, approval: Approval | None) -> str | None:
@@ -132,3 +133,5 @@ class Reverts(Owner[Incident]):
         if not revert.progress.is_open:
             change.event(f"revert-{revert.state}", revert.outcome, revert.progress.by, url=revert.url)
             change.announce(revert.outcome, [revert.by])
+        if revert.progress.state == "executed":
+            change.enqueue(AWAIT_DEPLOYMENT, RevertOn(branch=name), priority=Priority.LOW)

@@ -1,10 +1,11 @@
-"""Finds earlier incidents like a new one, among those that people labelled."""
+"""Finds earlier incidents like a new one, among those that people labelled or acted on."""
 
 import re
 
 from domain.base import fingerprint, shorten
 from domain.incident import Incident
 from domain.investigation import PastIncident
+from domain.mitigation import RECOVERY_WORDS
 from pipelines.incident.groups import group_of
 from store.contract import Write
 from store.jobs import Job, JobKind
@@ -39,6 +40,11 @@ def _precedent(incident: Incident) -> PastIncident:
         title=incident.title,
         confirmed=first(incident.causes),
         wrong=first(wrong),
+        tried=[
+            f"{shorten(one.title, 100)}: {RECOVERY_WORDS[one.recovery].lower()}"
+            for one in incident.mitigations
+            if one.recovery
+        ][-3:],
     )
 
 

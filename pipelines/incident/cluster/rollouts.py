@@ -26,23 +26,26 @@ class Rollout:
 
 def rollouts_of(state: State, workload: Workload) -> list[Rollout]:
     """Oldest first."""
-    sets = sorted(workload.replica_sets, key=_revision)
+    sets = sorted(workload.replica_sets, key=revision_of)
     found = []
     for before, one in zip([None, *sets], sets, strict=False):
         template = dig(one, "spec.template", {})
         image = next((str(each.get("image", "")) for each in dig(template, "spec.containers", [])), "")
-        version = image.rpartition("/")[2].partition("@")[0].partition(":")[2] or f"revision {_revision(one)}"
-        changes = list(_changes(dig(before, "spec.template", {}), template)) if before else []
+        version = (
+            image.rpartition("/")[2].partition("@")[0].partition(":")[2] or f"revision {revision_of(one)}"
+        )
+        changes = list(template_changes(dig(before, "spec.template", {}), template)) if before else []
         at = created(one)
         if f"{REVISION}-history" in one["metadata"]["annotations"]:  # a roll-back reuses an old ReplicaSet
             changes.insert(0, "back to an earlier revision")
             at = max([at, *map(created, sets), *_scaled_up(state, workload, one)])
-        found.append(Rollout(name_of(one), _revision(one), at, version, "; ".join(changes)))
+        found.append(Rollout(name_of(one), revision_of(one), at, version, "; ".join(changes)))
     return found
 
 
-def _revision(replica_set: Json) -> int:
-    return int(quantity(replica_set["metadata"]["annotations"].get(REVISION)))
+def revision_of(one: Json) -> int:
+    """Of a ReplicaSet or a Deployment."""
+    return int(quantity(dig(one, "metadata.annotations", {}).get(REVISION)))
 
 
 def _scaled_up(state: State, workload: Workload, replica_set: Json) -> Iterator[datetime]:
@@ -52,7 +55,7 @@ def _scaled_up(state: State, workload: Workload, replica_set: Json) -> Iterator[
             yield last_seen(event)
 
 
-def _changes(old: Json, new: Json) -> Iterator[str]:
+def template_changes(old: Json, new: Json) -> Iterator[str]:
     before, after = (
         {
             one["name"]: one

@@ -45,17 +45,19 @@ def mean(periods: Iterable[Period]) -> float:
 
 
 def chart_of(
-    table: Table, timing: Timing, shipped: Iterable[Shipped] = (), marks: Iterable[Mark] = ()
+    table: Table,
+    timing: Timing,
+    shipped: Iterable[Shipped] = (),
+    marks: Iterable[Mark] = (),
+    cut: datetime | None = None,
 ) -> Chart | None:
+    """No point mixes the time before `cut`, by default the onset, with the time after it."""
     periods = periods_of(table, timing.measure) if timing.measure in LOOKS else []
     if len(periods) < 2:
         return None
     first, last = periods[0].at, periods[-1].at
-    # Bins are counted from the onset, so that none mixes the time before it with the time after.
-    origin, width = (
-        timing.onset.at if timing.onset else first,
-        (last - first) / MOST_POINTS + timedelta(seconds=1),
-    )
+    origin = cut or (timing.onset.at if timing.onset else first)
+    width = (last - first) / MOST_POINTS + timedelta(seconds=1)
     bins: dict[int, list[Period]] = {}
     for period in periods:
         bins.setdefault((period.at - origin) // width, []).append(period)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import datetime
 
 from clients.telemetry import Table
 from domain.investigation import QueryRun
@@ -23,6 +24,9 @@ class Inquiry:
     service: str
     """The incident's, if a source knows it."""
     journal: Journal
+
+    def healthy_until(self, onset: datetime | None) -> datetime:
+        return min(filter(None, [onset, self.window.baseline_end, self.window.start]))
 
     async def run(self, query: Query, parameters: Mapping[str, str]) -> tuple[QueryRun, Table]:
         """Raises ValueError, with a message for the person, if a parameter is bad."""

@@ -2,6 +2,8 @@
 
 import math
 from datetime import datetime, timedelta
+from itertools import pairwise
+from statistics import fmean
 from typing import Literal, NamedTuple
 
 from clients.telemetry import Table
@@ -15,6 +17,10 @@ LEAST_TRAFFIC = 0.2
 """Of the usual rate. With less, a service may look well only because nobody reaches it."""
 TOLERANCE = 1.5
 NOISE: dict[Measure, float] = {"failures": 1, "response-time": 10}
+LEFT_OVER = 1 / 3
+"""A service that still has this much of its rise is not back, however small the rise was."""
+SURE = 2.5
+"""Standard errors."""
 
 
 class Trend(NamedTuple):
@@ -31,7 +37,7 @@ def trend_of(
     """Compares `since` to `until` with the healthy time. Failures and response time must both be normal."""
     if table.partial:
         return Trend("unknown", f"the result is partial: {table.partial}")
-    periods = periods_of(table, "failures")
+    periods = [one for one in periods_of(table, "failures") if one.at < until]
     before = [one for one in periods if one.at < healthy_until]
     requests = sum(one.requests for one in periods if one.at >= since)
     if not before:
@@ -43,44 +49,68 @@ def trend_of(
     readings = [
         one
         for measure in LOOKS
-        if (one := _read(table, measure, healthy_until, onset or healthy_until, since))
+        if (one := _read(table, measure, healthy_until, onset or healthy_until, since, until))
     ]
-    if high := [one for one in readings if one.is_high]:
+    if high := [one for one in readings if one.level == "high"]:
         return Trend("abnormal", "; ".join(one.clause for one in high), high[0].measure)
     readings.sort(key=lambda one: not one.was_high)
     symptom = readings[0].measure if readings[0].was_high else None
     if requests < LEAST_TRAFFIC * usual:
         return Trend("unknown", few, symptom)
-    return Trend("normal", "; ".join(one.clause for one in readings), symptom)
+    figures = "; ".join(one.clause for one in readings)
+    if any(one.was_high and one.level == "unclear" for one in readings):
+        return Trend("unknown", f"{counted(round(requests), 'request')} leave it open: {figures}", symptom)
+    return Trend("normal", figures, symptom)
 
 
 class Reading(NamedTuple):
     measure: Measure
-    is_high: bool
+    level: Literal["high", "unclear", "normal"]
     was_high: bool
     clause: str
 
 
 def _read(
-    table: Table, measure: Measure, healthy_until: datetime, onset: datetime, since: datetime
+    table: Table, measure: Measure, healthy_until: datetime, onset: datetime, since: datetime, until: datetime
 ) -> Reading | None:
+    """Normal must also be lower than the incident could be by chance, and high higher than health could."""
     periods, (name, unit, _) = periods_of(table, measure), LOOKS[measure]
     before = [one for one in periods if one.at < healthy_until]
     during = [one for one in periods if onset <= one.at < since]
-    if not (before and (now := [one for one in periods if one.at >= since])):
+    if not (before and (now := [one for one in periods if since <= one.at < until])):
         return None
-    usual = mean(before)
+    usual, limit = mean(before), TOLERANCE * mean(before) + NOISE[measure]
 
-    def high(stretch: list[Period]) -> bool:
-        """Among few requests, a steady rate of failures gives a few more now and then."""
-        requests = sum(one.requests for one in stretch)
-        chance = 300 * math.sqrt(usual / 100 / requests) if measure == "failures" else 0
-        return mean(stretch) > max(TOLERANCE * usual + NOISE[measure], usual + chance)
+    def above(level: float, stretch: list[Period]) -> bool:
+        """Two stray failures are never enough."""
+        stray = 200 / sum(one.requests for one in stretch) if measure == "failures" else 0
+        return mean(stretch) > level + SURE * _error(before, stretch, measure) + stray
 
-    was_high = bool(during) and high(during)
+    was_high = bool(during) and above(max(usual + NOISE[measure], (usual + limit) / 2), during)
+    fell = True
+    if was_high:
+        limit = min(limit, usual + LEFT_OVER * (mean(during) - usual))
+        fell = mean(now) < mean(during) - SURE * _error(during, now, measure)
+    level: Literal["high", "unclear", "normal"] = (
+        "high" if above(limit, now) else "normal" if mean(now) <= limit and fell else "unclear"
+    )
     then = f", {figure(mean(during), unit)} in the incident" if was_high else ""
     clause = f"{name.lower()}: {figure(mean(now), unit)} now{then}, {figure(usual, unit)} before"
-    return Reading(measure, high(now), was_high, clause)
+    return Reading(measure, level, was_high, clause)
+
+
+def _error(like: list[Period], stretch: list[Period], measure: Measure) -> float:
+    """The standard error of the stretch's mean, were its requests like those of `like`."""
+    level = mean(like)
+    if measure == "failures":
+        variance = level * max(100 - level, 0)
+    else:  # From each period to the next, so that a slow swing does not pass for noise.
+        steps = [
+            (a.amount / a.requests - b.amount / b.requests) ** 2 / (1 / a.requests + 1 / b.requests)
+            for a, b in pairwise(like)
+        ]
+        variance = fmean(steps) if steps else 0
+    return math.sqrt(variance / sum(one.requests for one in stretch))
 
 
 def _per_minute(periods: list[Period]) -> float:

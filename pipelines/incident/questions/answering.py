@@ -32,8 +32,7 @@ async def still(inquiry: Inquiry, service: str, onset: datetime | None, answer: 
         return
     run, table, timing = found
     window, since = inquiry.window, inquiry.window.end - JUST_NOW
-    healthy_until = min(filter(None, [onset, window.baseline_end, window.start]))
-    trend = trend_of(table, healthy_until, since, window.end, onset)
+    trend = trend_of(table, inquiry.healthy_until(onset), since, window.end, onset)
     figures = f"the query failed: {run.error}" if run.status == "failed" else trend.figures
     answer.sentences.append(f"{OPENINGS[trend.state].format(service)} in the last three minutes ({figures}).")
     if onset:
