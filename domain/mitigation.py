@@ -32,7 +32,7 @@ class Plan(Value):
     changes: list[str]
     warnings: list[str] = []
     pin: dict[str, Any] = {}
-    """The state that the target must still be in, and the one that it is to have. Only its driver reads it."""
+    """The state that the target must still be in, and the one that it is to have. For its driver alone."""
     undo: "Plan | None" = None
 
 

@@ -1,6 +1,7 @@
-"""`pawl simulate`: compares the ratchet's policies on an agent that starts to fail."""
+"""`pawl simulate`: compares the ratchet's policies, or what a runbook must do to earn autonomy."""
 
 import json
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -44,8 +45,16 @@ def simulate(
             metavar="FILE.svg", dir_okay=False, callback=_svg_file, help="Also draw the comparison."
         ),
     ] = None,
+    runbooks: Annotated[
+        bool, typer.Option("--runbooks", help="Simulate a runbook's earned autonomy instead.")
+    ] = False,
 ) -> None:
-    """Compare the ratchet's policies on an agent whose errors jump."""
+    """Compare the ratchet's policies on an agent whose errors jump, or a runbook's ways to autonomy."""
+    if runbooks:
+        if chart or Scenario(miss_rate=miss_rate, healthy_runs=healthy_runs, drifts=drifts) != Scenario():
+            raise typer.BadParameter("--runbooks goes only with --seed and --json")
+        _runbooks(seed, as_json)
+        return
     scenario = Scenario(seed=seed, miss_rate=miss_rate, healthy_runs=healthy_runs, drifts=drifts)
     results = study(scenario)
     if as_json:
@@ -65,6 +74,21 @@ def simulate(
         except OSError as error:
             typer.echo(f"Cannot write {chart}: {error.strerror}", err=True)
             raise typer.Exit(2) from error
+
+
+def _runbooks(seed: int, as_json: bool) -> None:
+    from pipelines.mitigation import simulation
+
+    conditions = simulation.Conditions(seed=seed)
+    outcomes = simulation.study(conditions)
+    if as_json:
+        typer.echo(json.dumps(list(map(asdict, outcomes)), indent=2))
+        return
+    typer.echo(
+        "The share of incidents handled unattended, and the wrong unattended actions in 1,000 incidents.\n"
+        f"{counted(conditions.incidents, 'incident')} for each cell. Seed {seed}.\n\n"
+        + simulation.table(outcomes)
+    )
 
 
 def _print(results: dict[Policy, Result], scenario: Scenario) -> None:

@@ -4,20 +4,16 @@ import asyncio
 import json
 import subprocess
 from contextlib import suppress
-from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import timedelta
 from functools import partial
 from typing import Any
 
 import structlog
 
 from bot.demo.channel import Scenario
+from bot.demo.container_apps import ContainerApps
+from bot.demo.episodes import DEEP_EXCEPTIONS, EARLIER, EDITS, FALSE_ALARM, SLOW_CHECKOUT, Episode
 from bot.demo.shop import (
-    Edit,
-    EditKind,
-    Fault,
-    FaultKind,
-    Release,
     write_deployments,
     write_repository,
     write_telemetry,
@@ -25,6 +21,7 @@ from bot.demo.shop import (
 from bot.demo.shop.history import Shas
 from bot.demo.shop.topology import SERVICES
 from bot.demo.story import Stage, Story
+from bot.demo.trading import ARRIVAL_MS, Trading
 from bot.settings import merged
 from domain.clock import system_clock
 
@@ -34,64 +31,12 @@ LONGEST_INVESTIGATION = 60
 log = structlog.get_logger()
 
 
-@dataclass(frozen=True)
-class Shipment:
-    version: str
-    minutes_ago: float
-    edits: tuple[Edit, ...]
-
-    def release(self, now: datetime) -> Release:
-        return Release(
-            self.edits[0].service, self.version, now - timedelta(minutes=self.minutes_ago), self.edits
-        )
-
-
-@dataclass(frozen=True)
-class Episode:
-    """A fault starts ten minutes before its alert. Pawl groups by service, so each alerts on another."""
-
-    alerting: str
-    fault: Fault | None
-    shipments: tuple[Shipment, ...]
-
-
-EARLIER = (
-    Shipment("2.8.4", 3000, (Edit("checkout", EditKind.TAG, "CartPricer.PriceCartAsync"),)),
-    Shipment("2.3.5", 1500, (Edit("catalog", EditKind.PACKAGES),)),
-    Shipment("2.8.5", 1300, (Edit("checkout", EditKind.README),)),
-)
-LOOP, THROW = Fault(), Fault(FaultKind.EXCEPTION)
-SLOW_CHECKOUT = Episode(
-    "storefront",
-    LOOP,
-    (
-        Shipment(
-            "2.9.0",
-            10.5,
-            (Edit("checkout", EditKind.REPORT), *LOOP.edits(), Edit("checkout", EditKind.PACKAGES)),
-        ),
-        Shipment("5.12.1", 6, (Edit("storefront", EditKind.TAG, "CartPage.RenderAsync"),)),
-    ),
-)
-DEEP_EXCEPTIONS = Episode(
-    "checkout",
-    THROW,
-    (Shipment("2.4.0", 10.5, (*THROW.edits(), Edit("catalog", EditKind.TAG, "ProductController.GetAsync"))),),
-)
-FALSE_ALARM = Episode("inventory", None, (Shipment("3.2.7", 12, (Edit("inventory", EditKind.README),)),))
-EDITS = [
-    edit
-    for shipments in (EARLIER, SLOW_CHECKOUT.shipments, DEEP_EXCEPTIONS.shipments, FALSE_ALARM.shipments)
-    for shipment in shipments
-    for edit in shipment.edits
-]
-
-
 class Shop:
-    def __init__(self, stage: Stage) -> None:
+    def __init__(self, stage: Stage, apps: ContainerApps | None = None) -> None:
         self._stage = stage
         self.folder = stage.data / "telemetry"
         self._repository, self._deployments = stage.data / "shop", stage.data / "deployments.json"
+        self.trading = Trading(self.folder, stage.data / "trading.json", apps or ContainerApps())
         self._shas: Shas = {}
         self._firing_file = stage.data / "firing.json"
         self._turn = asyncio.Lock()
@@ -146,12 +91,12 @@ class Shop:
 
     async def _simulate(self, episode: Episode) -> dict[str, Any]:
         now = system_clock()
-        releases = [shipment.release(now) for shipment in (*EARLIER, *episode.shipments)]
+        releases = episode.releases(now)
         if self._shas:
             await asyncio.to_thread(write_deployments, self._deployments, releases, self._shas)
-        return await asyncio.to_thread(
-            write_telemetry, self.folder, now, episode.fault, releases=releases, alerting=episode.alerting
-        )
+        await self.trading.begin(episode, now)
+        write = partial(write_telemetry, releases=releases, alerting=episode.alerting, arrival_ms=ARRIVAL_MS)
+        return await asyncio.to_thread(write, self.folder, now, episode.fault)
 
     async def until_investigated(self) -> None:
         """Each episode replaces the shop's last hour, which the one before may still be reading."""
@@ -164,8 +109,24 @@ class Shop:
                     await asyncio.sleep(0.2)
 
 
+def _runbooks(apps: ContainerApps) -> dict[str, Any]:
+    """Autonomy comes far sooner here than by default, so that it can be seen."""
+    shared = {"services": list(SERVICES), "environments": ["none"], "class": "reversible"}
+    return {
+        "roll-back": shared
+        | {
+            "answers": ["deployment"],
+            "container_app": apps.settings | {"do": "roll-back"},
+            "autonomy": {"after_runs": 2, "veto_minutes": 0.5, "cool_down_minutes": 0},
+        },
+        "restart": shared | {"answers": ["*"], "container_app": apps.settings | {"do": "restart"}},
+    }
+
+
 async def incident_story(stage: Stage) -> Story:
-    shop = Shop(stage)
+    apps = await stage.stack.enter_async_context(ContainerApps())
+    shop = Shop(stage, apps)
+    stage.stack.callback(asyncio.create_task(shop.trading.keep_going()).cancel)
     episodes = [
         ("slow-checkout", "Slow the checkout", "A commit moves a call inside a loop.", SLOW_CHECKOUT),
         ("exceptions", "Break a deep service", "A commit two hops down starts to throw.", DEEP_EXCEPTIONS),
@@ -176,6 +137,8 @@ async def incident_story(stage: Stage) -> Story:
             "telemetry": {"folder": shop.folder},
             "investigation": {"namespaces": ["Shop"]},
             "repositories": await shop.open(),
+            "runbooks": _runbooks(apps),
+            "mitigations": {"settle_minutes": 0, "watch_minutes": 0.75},
         },
         scenarios=[
             *(Scenario(name, label, text, partial(shop.fire, one)) for name, label, text, one in episodes),

@@ -8,6 +8,7 @@ from aiohttp import web
 from azure.core.credentials_async import AsyncTokenCredential
 from azure.core.exceptions import ClientAuthenticationError
 
+from bot.demo import container_apps
 from bot.demo.channel import APP_ID, TENANT_ID, USERS, LocalChannel
 from bot.demo.channel.issuer import FixedCredential
 from bot.identities import Identities
@@ -27,6 +28,8 @@ class NoIdentities(Identities):
     """Azure's credentials probe the cloud's metadata address, which nothing local should."""
 
     def of(self, client_id: str | None) -> AsyncTokenCredential:
+        if client_id == container_apps.CLIENT_ID:
+            return FixedCredential(container_apps.TOKEN)
         raise ValueError("the demo uses no Azure identity: give the model's key in PAWL_MODEL__API_KEY")
 
 

@@ -20,6 +20,7 @@ from clients.prometheus import PrometheusSettings
 from clients.webhook import WebhookSettings
 from domain.people import COMMANDER
 from pipelines.incident.cluster import KubernetesSettings
+from pipelines.mitigation.settings import ContainerAppAction, KubernetesAction, WebhookAction
 
 NEEDS_ENTRA = {
     "alerts.entra_audiences": "senders need a token",
@@ -27,6 +28,7 @@ NEEDS_ENTRA = {
     "prompts.endpoint": "the prompt files are used",
     "risks.eventhouse": "nothing is exported",
 }
+REALLY_RUNS = ", so an action approved on the page really runs"
 OPTIONAL_MODELS = {"model": "rules rank the suspects", "risks.model": "the playbooks recommend"}
 
 
@@ -61,7 +63,8 @@ class OwnSettings:
         }
         for key, value in within(self.draft.settings):
             if isinstance(value, WebhookSettings) and f"{key}.secret" in self.draft.unset:
-                put(written, self.draft.unset[f"{key}.secret"][:-1], receiver)
+                for name, given in receiver.items():
+                    put(written, [*self.draft.unset[f"{key}.secret"][:-1], name], given)
         return check_draft(written).settings
 
     def outside(self) -> Iterator[str]:
@@ -77,8 +80,10 @@ class OwnSettings:
             elif isinstance(value, ModelSettings) and not uses_entra(value):
                 yield f"{key}: asks {value.name} at {_host(value.url)}"
             elif isinstance(value, WebhookSettings) and f"{key}.secret" not in self.draft.unset:
-                acts = ", so an action approved on the page really runs" * key.endswith("action_webhook")
-                yield f"{key}: posts to {_host(value.url)}{acts}"
+                acts = key.endswith("action_webhook") or isinstance(value, WebhookAction)
+                yield f"{key}: posts to {_host(value.url)}{REALLY_RUNS * acts}"
+            elif isinstance(value, KubernetesAction) and not value.entra:
+                yield f"{key}: acts on the cluster that it names{REALLY_RUNS}"
         for name, repository in settings.repositories.items():
             if not repository.client_id:
                 writes = repository.reverts and not repository.write_client_id
@@ -131,6 +136,8 @@ def _stand_ins(draft: Draft) -> Iterator[str]:
             yield f"{key}: {variable_for(secret)} is not set, so {then}"
         elif _entra_model(value):
             yield f"{key}: never answers, since it needs Entra; give it an api_key"
+        elif isinstance(value, ContainerAppAction) or (isinstance(value, KubernetesAction) and value.entra):
+            yield f"{key}: is never offered, since it needs Entra"
     for name, repository in draft.settings.repositories.items():
         if repository.client_id or repository.write_client_id:
             yield f"repositories.{name}: its managed identity is refused; give it a token"

@@ -12,6 +12,7 @@ from bot.doctor.check import Bench, Finding, secrets_in
 from bot.doctor.models import model_checks
 from bot.doctor.offline import file_checks, unset_findings
 from bot.doctor.routes import channel_id_findings, route_findings
+from bot.doctor.runbooks import runbook_checks
 from bot.doctor.sources import source_checks
 from bot.doctor.storage import storage_findings
 from bot.doctor.teams import teams_checks
@@ -22,7 +23,7 @@ from bot.wiring import Edges
 
 __all__ = ["Finding", "diagnose", "diagnose_offline", "examine"]
 
-CHECKS = (teams_checks, access_checks, source_checks, model_checks, webhook_checks)
+CHECKS = (teams_checks, access_checks, source_checks, model_checks, webhook_checks, runbook_checks)
 VALID = Finding("settings", "ok", "They are valid.")
 
 

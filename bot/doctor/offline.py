@@ -6,6 +6,7 @@ from pathlib import Path
 
 from bot.doctor.check import Bench, Check, Doubt, Fault, Finding
 from bot.doctor.evidence import evidence_checks
+from bot.doctor.runbooks import runbook_checks
 from bot.doctor.sources import catalog_check, repository_check
 from bot.draft_settings import NO_ID, Draft, variable_for
 
@@ -24,6 +25,7 @@ def file_checks(bench: Bench) -> Iterator[Check]:
     settings = bench.settings
     yield catalog_check(bench)
     yield from evidence_checks(bench, offline=True)
+    yield from runbook_checks(bench, offline=True)
     for name, repository in settings.repositories.items():
         if repository.host == "local":
             yield repository_check(bench, name)

@@ -21,7 +21,8 @@ async def _confirm(pawl: Services, click: Click) -> Incident | View:
     if not sent.answer:
         return incident
     taken = next(one for one in incident.mitigations if one.offer and one.offer.terms == sent.revision)
-    said = f"{taken.title}: confirmed by {(taken.by or click.person).name}. The card of {incident.id} shows how it goes."
+    who = (taken.by or click.person).name
+    said = f"{taken.title}: confirmed by {who}. The card of {incident.id} shows how it goes."
     return View(taken.title, notice_card(said), in_place=True)
 
 

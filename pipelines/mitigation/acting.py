@@ -139,7 +139,7 @@ class Acting:
         return None
 
     def _hurry(self, change: Change[Incident], action: Mitigation, by: Person) -> None:
-        """A person takes over an action that waits for a veto, unless its class wants more people than one."""
+        """A person takes over an action that waits for a veto, unless its class needs approvers."""
         if action.awaits_veto and not self._runbooks.policy(reversible=True):
             action.by, action.acts_at = by, None
             change.event("action-requested", f"Confirmed, without waiting: {action.title}.", by)

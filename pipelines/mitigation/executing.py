@@ -92,5 +92,6 @@ class MitigationActions(Owner[Incident]):
 
 def _named(incident: Incident, name: str) -> tuple[Mitigation, Offer]:
     action = incident.mitigation(name)
-    assert action and action.offer
+    assert action
+    assert action.offer
     return action, action.offer

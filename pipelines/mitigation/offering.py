@@ -180,13 +180,14 @@ class Offering:
         return True
 
     async def _may_act(self, incident: Incident, offer: Offer) -> bool:
-        """Whether the first offer goes ahead unless stopped. If it has earned that and may not, it says why."""
+        """Whether it goes ahead unless stopped. One that has earned that, and may not, is told why."""
         autonomy = self._runbooks.named[offer.runbook].autonomy
         if incident.resolved_at or not (autonomy and await self._autonomy.has_earned(offer)):
             return False
         now, seen = self._records.clock(), await self._targets.look(offer.plan, incident.id)
         cool_down = timedelta(minutes=autonomy.cool_down_minutes)
-        assert offer.claim and incident.investigation
+        assert offer.claim
+        assert incident.investigation
         objections = {
             "something has been tried in this incident already": incident.mitigations,
             "the hypothesis is not the first, or not verified": not offer.claim.verified

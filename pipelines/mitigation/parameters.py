@@ -42,7 +42,8 @@ class Parameter(Section):
             return _SWITCH.get(text.casefold())
         if self.type == "choice":
             return {one.casefold(): one for one in self.choices}.get(text.casefold())
-        assert self.minimum is not None and self.maximum is not None
+        assert self.minimum is not None
+        assert self.maximum is not None
         fits = re.fullmatch(r"[-+]?[0-9]{1,18}", text) and self.minimum <= int(text) <= self.maximum
         return int(text) if fits else None
 

@@ -65,7 +65,7 @@ class WebhookAction(WebhookSettings):
 
 
 class AutonomySettings(Section):
-    after_runs: int = Field(8, ge=1, le=100, description="The good runs in a row that earn it.")
+    after_runs: int = Field(10, ge=1, le=100, description="The good runs in a row that earn it.")
     veto_minutes: float = Field(3, gt=0, le=60, description="How long it waits after announcing itself.")
     cool_down_minutes: float = Field(
         60, ge=0, description="It does not act unattended this soon after any action on the same target."

@@ -1,4 +1,4 @@
-"""After an action, looks at the telemetry until it can say whether the action helped, and tells the thread."""
+"""After an action, reads the telemetry until it can say whether that helped, and tells the thread."""
 
 from datetime import datetime, timedelta
 
@@ -167,7 +167,8 @@ def _done_after(incident: Incident, action: Mitigation) -> list[Mitigation]:
 def _teach(change: Change[Incident], action: Mitigation, shared: bool) -> None:
     """Only the run that autonomy would have made counts for it. Any that did not recover counts against."""
     incident, offer = change.record, action.offer
-    assert offer and action.recovery
+    assert offer
+    assert action.recovery
     claim, recovered = offer.claim, action.recovery == "recovered"
     undoubted = bool(claim and claim.verified and "wrong" not in claim.judgements(incident.labels))
     good = recovered and undoubted and not (shared or offer.typed or action.unattended)

@@ -39,6 +39,8 @@ class Fault:
     """Left empty, the kind's usual service."""
     start: datetime | None = None
     """Left empty, ten minutes before the telemetry ends."""
+    turns: tuple[datetime, ...] = ()
+    """When it ends, comes back, ends again, and so on."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "kind", FaultKind(self.kind))

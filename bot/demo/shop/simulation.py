@@ -3,6 +3,7 @@
 Times are milliseconds since the epoch.
 """
 
+from bisect import bisect
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -18,7 +19,7 @@ from bot.demo.shop.topology import ENTRY, SERVICES, TRAFFIC, Call, Leaf, Method,
 Row = dict[str, Any]
 Tables = dict[str, list[Row]]
 
-_MEAN_ARRIVAL_MS = 3500
+MEAN_ARRIVAL_MS = 3500
 _COUNTER_PERIOD_MS = 30_000
 _BACKGROUND_FAILURES = 0.002
 _STALLS = 0.004
@@ -56,28 +57,32 @@ def _ms(time: datetime) -> float:
 
 
 def simulate(
-    start: datetime, end: datetime, fault: Fault | None, releases: Sequence[Release], random: Random
+    start: datetime,
+    end: datetime,
+    fault: Fault | None,
+    releases: Sequence[Release],
+    random: Random,
+    arrival_ms: float = MEAN_ARRIVAL_MS,
 ) -> Tables:
     """Every row from `start` to `end`, by table. A fault with no start is there throughout."""
-    return _Shop(fault, _ms(fault.start if fault and fault.start else start), releases, random).run(
-        _ms(start), _ms(end)
-    )
+    turns = [_ms(turn) for turn in (fault.start or start, *fault.turns)] if fault else []
+    return _Shop(fault, turns, releases, random).run(_ms(start), _ms(end), arrival_ms)
 
 
 class _Shop:
     def __init__(
-        self, fault: Fault | None, onset: float, releases: Sequence[Release], random: Random
+        self, fault: Fault | None, turns: list[float], releases: Sequence[Release], random: Random
     ) -> None:
         self._fault = fault
-        self._onset = onset
+        self._turns = turns
         self._sites = {id(site) for site in fault.sites()} if fault else set()
         self._releases = sorted(((_ms(r.at), r) for r in releases), key=lambda pair: -pair[0])
         self._random = random
 
-    def run(self, start: float, end: float) -> Tables:
+    def run(self, start: float, end: float, arrival_ms: float) -> Tables:
         tables: Tables = defaultdict(list)
         random, now = self._random, start
-        while (now := now + random.expovariate(1 / _MEAN_ARRIVAL_MS)) < end:
+        while (now := now + random.expovariate(1 / arrival_ms)) < end:
             route = random.choices(list(TRAFFIC), list(TRAFFIC.values()))[0]
             visit = _Visit(self._id(32), route, random.randint(3, 14), random.randrange(10_000, 99_999), now)
             self._serve(visit, SERVICES[ENTRY], route, visit.id)
@@ -204,7 +209,7 @@ class _Shop:
             at = start + (period + 1) * _COUNTER_PERIOD_MS
             for service in SERVICES.values():
                 cpu = self._random.gauss(service.cpu_percent, 1) + 0.08 * served[service.name, period]
-                if service.name == saturated and at > self._onset:
+                if service.name == saturated and self._is_faulty(at - 1):
                     cpu = self._random.uniform(93, 100)
                 memory = self._random.gauss(180 + 9 * service.cpu_percent, 4) * 2**20
                 origin = self._origin(service, at) | {"Category": "Process"}
@@ -228,8 +233,13 @@ class _Shop:
 
     def _fault_at(self, step: Method | Call | Leaf, visit: _Visit) -> FaultKind | None:
         return (
-            self._fault.kind if self._fault and id(step) in self._sites and visit.now >= self._onset else None
+            self._fault.kind
+            if self._fault and id(step) in self._sites and self._is_faulty(visit.now)
+            else None
         )
+
+    def _is_faulty(self, at: float) -> bool:
+        return bisect(self._turns, at) % 2 == 1
 
     def _vary(self, typical: float) -> float:
         return typical * self._random.lognormvariate(0, 0.3)

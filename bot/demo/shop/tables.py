@@ -36,8 +36,8 @@ _COPY = """
 """
 
 
-def write_tables(folder: Path, tables: Tables) -> None:
-    """A reader sees each file whole: the old one or the new."""
+def write_tables(folder: Path, tables: Tables, part: str = "") -> None:
+    """A reader sees each file whole: the old one or the new. Each `part` has files of its own."""
     import duckdb
 
     folder.mkdir(parents=True, exist_ok=True)
@@ -48,4 +48,4 @@ def write_tables(folder: Path, tables: Tables) -> None:
             target = str(Path(scratch, table))
             database.execute(_COPY, {"source": str(source), "columns": columns, "target": target})
         for table in _COLUMNS:
-            Path(scratch, table).replace(folder / f"{table}.parquet")
+            Path(scratch, table).replace(folder / f"{table}{part}.parquet")

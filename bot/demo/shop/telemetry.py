@@ -11,7 +11,7 @@ from uuid import NAMESPACE_URL, uuid5
 
 from bot.demo.alerts import azure_alert
 from bot.demo.shop.faults import Fault, Release
-from bot.demo.shop.simulation import Row, simulate
+from bot.demo.shop.simulation import MEAN_ARRIVAL_MS, Row, simulate
 from bot.demo.shop.tables import write_tables
 from bot.demo.shop.topology import ENTRY
 
@@ -31,6 +31,7 @@ def write_telemetry(
     releases: Sequence[Release] = (),
     alerting: str = ENTRY,
     window: timedelta | None = None,
+    arrival_ms: float = MEAN_ARRIVAL_MS,
 ) -> dict[str, Any]:
     """Writes the workspace's tables up to `now`, and returns Azure Monitor's alert on `alerting`.
 
@@ -40,9 +41,8 @@ def write_telemetry(
     if onset >= now:
         raise ValueError("The fault must start before the telemetry ends")
     start = now - window if window else onset
-    tables = simulate(
-        min(onset, start) - HEALTHY, now, fault and replace(fault, start=onset), releases, Random(seed)
-    )
+    fault = fault and replace(fault, start=onset)
+    tables = simulate(min(onset, start) - HEALTHY, now, fault, releases, Random(seed), arrival_ms)
     write_tables(folder, tables)
     visits = [row for row in tables["AppRequests"] if row["AppRoleName"] == alerting]
     cut = start.timestamp() * 1000
@@ -59,6 +59,20 @@ def write_telemetry(
         description="Raised on the sample shop's simulated traffic.",
         measured=measured,
     )
+
+
+def write_later_telemetry(
+    folder: Path,
+    since: datetime,
+    until: datetime,
+    fault: Fault | None,
+    seed: int = 1,
+    *,
+    releases: Sequence[Release] = (),
+    arrival_ms: float = MEAN_ARRIVAL_MS,
+) -> None:
+    """Writes the traffic that follows an alert. Written again, it differs only from the fault's next turn."""
+    write_tables(folder, simulate(since, until, fault, releases, Random(seed), arrival_ms), " (later)")
 
 
 def _breach(

@@ -56,7 +56,7 @@ class Driver(ABC):
 
     @abstractmethod
     async def apply(self, subject: Subject, plan: Plan, attempt: Attempt) -> None:
-        """Takes effect once, however often it is tried. Raises Stale if the target has changed, or CallFailed."""
+        """Takes effect once, however often tried. Raises CallFailed, or Stale if the target has changed."""
 
     async def close(self) -> None:  # noqa: B027
         """Only a driver with a connection of its own has anything to close."""

@@ -67,7 +67,8 @@ class KubernetesDriver(Driver):
 
     async def _scaling(self, plan: Plan, now: Json, subject: Subject) -> Plan:
         """With no number given, it doubles the replicas, as far as its limits allow."""
-        assert self._replicas and self._replicas.maximum is not None
+        assert self._replicas
+        assert self._replicas.maximum is not None
         was, generation = dig(now, "spec.replicas", 1), now["metadata"]["generation"]
         doubled = max(was, min(max(2 * was, self._replicas.minimum or 1), self._replicas.maximum))
         if (wanted := subject.parameters.get("replicas", doubled)) == was:
