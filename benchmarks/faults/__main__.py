@@ -11,11 +11,15 @@ import typer
 
 from benchmarks.faults.properties import PROPERTIES
 from benchmarks.faults.trial import Plan, Result, run_trial
+from domain.incident import Incident
 from domain.run import Run
 from tests.support.azurite import azurite
+from tests.support.kubernetes import api_server
 
 LONG = {"azurite": (1500, 550, 900), "sqlite": (2000, 450, 900)}
 """Inputs, kills and seconds."""
+MITIGATIONS = 6
+"""For every hundred other inputs."""
 SHOWN = 10
 
 
@@ -31,13 +35,15 @@ def main(
     async def trial(name: str, connection: str | None) -> bool:
         inputs, kills, seconds = (round(size * scale) for size in LONG[name])
         plan = Plan(inputs, kills, seconds, seed)
-        return report(name, await run_trial(plan, folder / name, connection if name == "azurite" else None))
+        plan.mix["mitigate"] = MITIGATIONS
+        connection = connection if name == "azurite" else None
+        return report(name, await run_trial(plan, folder / name, connection, kubernetes=server))
 
     async def side_by_side(connection: str | None) -> bool:
         """A trial spends much of its time waiting for leases and time-outs."""
         return any(await asyncio.gather(*(trial(name, connection) for name in names)))
 
-    with azurite() if "azurite" in names else nullcontext() as connection:
+    with azurite() if "azurite" in names else nullcontext() as connection, api_server(folder) as server:
         raise typer.Exit(int(asyncio.run(side_by_side(connection))))
 
 
@@ -46,6 +52,7 @@ def report(name: str, result: Result) -> bool:
     acknowledged = after.receipts.acknowledged
     unknown = {run.id for run in after.every(Run).values() if run.progress.state == "unknown"}
     ran = {body["id"] for body in after.acted_on.values()}
+    mitigations = [one for incident in after.every(Incident).values() for one in incident.mitigations]
     figures = {
         "kills": f"{result.kills}, {sum(one.jobs > 0 for one in result.killed)} with a job running, "
         f"{sum(one.actions > 0 for one in result.killed)} with an action's",
@@ -53,6 +60,8 @@ def report(name: str, result: Result) -> bool:
         "requests sent again": after.receipts.resent,
         "faults": {" ".join(fault): count for fault, count in sorted(result.inflicted.items())},
         "actions": f"{len(after.acted_on)}, in {len(after.calls)} calls",
+        "mitigations": f"{dict(Counter(one.progress.state for one in mitigations))}, in {len(after.writes)} "
+        f"writes; {sum(bool(one.overtaken) for one in after.receipts.mitigations)} targets were changed",
         "cancels that took, by the state in the reply": dict(
             Counter(one.progress["state"] for one in after.receipts.cancels)
         ),

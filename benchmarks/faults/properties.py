@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
 
+from benchmarks.faults.cluster import RUNBOOKS, Write
 from benchmarks.faults.senders import APPROVERS, Click, Receipts
 from benchmarks.faults.weather import Call
 from benchmarks.faults.world import PACK, Rows
@@ -43,6 +44,7 @@ class Aftermath:
     receipts: Receipts
     calls: list[Call]
     acted_on: dict[str, Json]
+    writes: list[Write]
 
     def every(self, kind: type[R]) -> dict[str, R]:
         stored = [rows for name, rows in self.rows.items() if name.startswith(f"{kind.kind}:")]
@@ -251,6 +253,34 @@ def nothing_denies_what_ran(after: Aftermath) -> Iterator[str]:
                 yield f"{run.id} ran, and a card says that it did not"
 
 
+def mitigations_ran_once_as_shown(after: Aftermath) -> Iterator[str]:
+    incidents = after.every(Incident)
+    for sent in after.receipts.mitigations:
+        tried = [one for one in after.writes if one.app == sent.app]
+        made = [one.version for one in tried if one.version]
+        actions = incidents[sent.incident].mitigations
+        if len(made) > 1:
+            yield f"{sent.app} was written {len(made)} times"
+        if sent.overtaken and any(version > sent.overtaken for version in made):
+            yield f"{sent.app} was written after it had changed"
+        if len(actions) != bool(sent.confirmed_at):
+            yield f"{sent.incident} has {len(actions)} actions, and was confirmed at {sent.confirmed_at}"
+        for write in tried:
+            approvers = {
+                click.user
+                for click in after.receipts.clicks
+                if click.verb == "approve" and click.user in APPROVERS and click.first_sent < write.at
+                if click.record in [action.progress.approval for action in actions]
+            }
+            needed = 2 * (RUNBOOKS[sent.runbook][1] == "irreversible")
+            if not (sent.confirmed_at and sent.confirmed_at < write.at and len(approvers) >= needed):
+                yield f"{sent.app} was written unapproved"
+        for state in (action.progress.state for action in actions):
+            idle = ("rejected", *(("stale", "unknown") if sent.overtaken else ()))
+            if state not in (("executed", *["unknown"] * bool(sent.overtaken)) if made else idle):
+                yield f"{sent.app} was written {len(made)} times, and its action is {state}"
+
+
 def ratchet_equals_audits(after: Aftermath) -> Iterator[str]:
     every_run, workflows = after.every(Run).values(), after.every(Workflow)
     for name in {run.workflow for run in every_run}:
@@ -298,6 +328,7 @@ PROPERTIES: dict[str, Callable[[Aftermath], Iterator[str]]] = {
     "no action ran unapproved": none_ran_unapproved,
     "nothing was called after a cancel, but an attempt marked before it": none_called_after_a_cancel,
     "no record or card says that nothing was executed when the receiver acted": nothing_denies_what_ran,
+    "no mitigation ran twice, unapproved, or on a changed target": mitigations_ran_once_as_shown,
     "ratchet counts equal the audit records": ratchet_equals_audits,
     "every card shows its record's last state": cards_show_the_last_state,
     "no job is dead": no_job_is_dead,

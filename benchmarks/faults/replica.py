@@ -29,7 +29,7 @@ from store.contract import Lease, Write
 from store.jobs import Job
 
 START_SECONDS = 180
-ACTING = ("approval.carry-out", "run.execute", "risk.execute")
+ACTING = ("approval.carry-out", "run.execute", "risk.execute", "mitigation.execute")
 SPARED_FROM_ATTEMPT = 5
 LATE_IMPORTS = [
     "openai.resources.chat.chat",

@@ -1,16 +1,18 @@
-"""Sends alerts, runs, risks, clicks and cancels until each is acknowledged, and keeps the receipts."""
+"""Sends each kind of input until it is acknowledged, and keeps the receipts."""
 
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from random import Random
+from secrets import token_hex
 from typing import Any
 
 import aiohttp
 
+from benchmarks.faults.cluster import RUNBOOKS
 from benchmarks.faults.weather import NEVER_CONFIRMED
-from benchmarks.faults.world import PACK, SERVICES, WORKFLOWS, World
+from benchmarks.faults.world import CHANNELS, PACK, SERVICES, WORKFLOWS, World
 from bot.demo.alerts import azure_alert
 from bot.demo.channel import DeliveryError
 from bot.demo.channel.content import Json, button
@@ -57,7 +59,19 @@ class Cancel:
 
 
 @dataclass
+class SentMitigation:
+    app: str
+    incident: str
+    runbook: str
+    confirmed_at: float | None = None
+    """When a commander first pressed its button."""
+    overtaken: int | None = None
+    """The resourceVersion of a rollout that was made after the plan was shown."""
+
+
+@dataclass
 class Receipts:
+    mitigations: list[SentMitigation] = field(default_factory=list)
     alerts: list[SentAlert] = field(default_factory=list)
     runs: list[tuple[str, Json]] = field(default_factory=list)
     risks: list[SentRisk] = field(default_factory=list)
@@ -142,6 +156,49 @@ class Senders:
             sent.id = risk
             self.receipts.risks.append(sent)
             self._open.append(sent)
+
+    async def mitigate(self, name: str, dice: Random) -> None:
+        """Asks for a runbook on a new Deployment. People press twice, and it may be rolled out again."""
+        cluster, teams, app = self._world.cluster, self._world.teams, f"app-{name}-{token_hex(2)}"
+        assert cluster
+        for version in (1, 2):
+            await cluster.ship(app, version)
+        body = azure_alert(app, alert_id=name, severity=3)
+        [incident] = (await self._post("alert", "/v1/alerts/azure-monitor", body, name))["incidents"]
+        self.receipts.alerts.append(SentAlert(app, name, 3, incident))
+        sent = SentMitigation(app, incident, dice.choice(list(RUNBOOKS)))
+        self.receipts.mitigations.append(sent)
+        shown = await self._plan_of(sent, dice.choice(list(CHANNELS.values())))
+        data = button(shown["activity"], "mitigate")["data"]
+
+        async def press(user: str) -> None:
+            if user == "commander":
+                sent.confirmed_at = sent.confirmed_at or time.time()
+            await self._until_acknowledged(
+                "mitigation", name, lambda url: teams.click(user, shown["id"], "mitigate", data, bot_url=url)
+            )
+
+        async def overtake(after: float) -> None:
+            await asyncio.sleep(after)
+            sent.overtaken = await cluster.ship(app, 3)
+
+        if (chance := dice.random()) < 0.15:
+            await overtake(0)
+        users = ["member", *["commander"] * 2 * (dice.random() < 0.9)]
+        racing = [overtake(dice.uniform(0, 2))] if chance > 0.75 else []
+        await asyncio.gather(*map(press, users), *racing)
+
+    async def _plan_of(self, sent: SentMitigation, channel: str) -> Json:
+        """Asks again if the answer is that the cluster could not be read."""
+        teams, text = self._world.teams, f"/run {sent.incident} {sent.runbook}"
+        while True:
+            said = await self._until_acknowledged(
+                "command", text, lambda url: teams.say("commander", text, channel=channel, bot_url=url)
+            )
+            while not (answers := [one for one in teams.messages() if one["thread"] == said != one["id"]]):
+                await asyncio.sleep(0.5)
+            if button(answers[0]["activity"], "mitigate"):
+                return answers[0]
 
     async def click(self, name: str, dice: Random) -> None:
         """Presses a button that some card shows now. Like a person, it may be too late, or not allowed to."""

@@ -15,6 +15,7 @@ from benchmarks.faults.weather import TIMEOUT_SECONDS
 from benchmarks.faults.world import SERVICES, World, open_world
 from bot.demo.channel.content import Json, button
 from domain.run import Run
+from tests.support.kubernetes import ApiServer
 
 SENDERS = 16
 AIM_SECONDS = 0.7
@@ -56,8 +57,15 @@ class Result:
         return {name: found for name, check in PROPERTIES.items() if (found := list(check(self.after)))}
 
 
-async def run_trial(plan: Plan, folder: Path, azurite: str | None, version_check: bool = True) -> Result:
-    async with open_world(folder, azurite, plan.seed, version_check) as world:
+async def run_trial(
+    plan: Plan,
+    folder: Path,
+    azurite: str | None,
+    version_check: bool = True,
+    kubernetes: ApiServer | None = None,
+) -> Result:
+    """A mix with `mitigate` needs `kubernetes`."""
+    async with open_world(folder, azurite, plan.seed, version_check, kubernetes=kubernetes) as world:
         senders, began = Senders(world, plan.services), time.monotonic()
         async with asyncio.timeout(plan.seconds * 5 + plan.patience):
             killed = await _storm(plan, world, senders)
@@ -74,7 +82,8 @@ async def run_trial(plan: Plan, folder: Path, azurite: str | None, version_check
 
 async def aftermath(world: World, senders: Senders) -> Aftermath:
     unfinished, rows, webhook = await world.unfinished(), await world.rows(), world.webhook
-    return Aftermath(rows, unfinished, world.teams.messages(), senders.receipts, webhook.heard, webhook.done)
+    messages, writes = world.teams.messages(), world.cluster.writes if world.cluster else []
+    return Aftermath(rows, unfinished, messages, senders.receipts, webhook.heard, webhook.done, writes)
 
 
 async def _storm(plan: Plan, world: World, senders: Senders) -> list[Running]:

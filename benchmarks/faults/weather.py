@@ -30,7 +30,14 @@ WEIGHTS = [1, 3, 3, 3]
 
 SPELL_SECONDS = 2
 BAD_SPELLS = 0.4
-FAULTY_CALLS = {"store": 0.04, "teams": 0.3, "model": 0.3, "webhook": 0.4}
+FAULTY_CALLS = {
+    "store": 0.04,
+    "teams": 0.3,
+    "model": 0.3,
+    "webhook": 0.4,
+    "cluster": 0.1,
+    "cluster writes": 0.7,
+}
 """The share of calls that go wrong in a bad spell."""
 TIMEOUT_SECONDS = 3
 """What the bots allow the store, the model and the webhook."""

@@ -13,6 +13,7 @@ from typing import Any
 
 import aiohttp
 
+from benchmarks.faults.cluster import Cluster, open_cluster
 from benchmarks.faults.replica import Replica
 from benchmarks.faults.weather import TIMEOUT_SECONDS, ActionWebhook, Weather, store_proxy
 from bot.demo.channel import LocalChannel
@@ -25,6 +26,7 @@ from store.azure import AzureStore
 from store.jobs import Job
 from store.migrate import Snapshot
 from store.settings import StoreSettings, open_store
+from tests.support.kubernetes import ApiServer
 
 SERVICES = [f"service-{number}" for number in range(12)]
 WORKFLOWS = [f"invoices-{number}" for number in range(6)]
@@ -47,6 +49,7 @@ class World:
     replicas: list[Replica]
     store: AzureStore | Path
     """Reached without faults."""
+    cluster: Cluster | None
 
     async def rows(self) -> Rows:
         found: Rows = defaultdict(dict)
@@ -81,6 +84,7 @@ async def open_world(
     seed: int = 0,
     version_check: bool = True,
     patience: float = TIMEOUT_SECONDS,
+    kubernetes: ApiServer | None = None,
     **changes: Any,
 ) -> AsyncIterator[World]:
     """Two replicas if given Azurite's connection string, or else one process on SQLite.
@@ -112,6 +116,10 @@ async def open_world(
             where["connection_string"] = re.sub(r"(?<=127\.0\.0\.1:)\d+", lambda m: str(ports[m[0]]), azurite)
 
         settings = merged(_settings(teams, models.url, webhook, where, patience), changes)
+        cluster = None
+        if kubernetes:
+            cluster = await stack.enter_async_context(open_cluster(kubernetes, weather, session))
+            settings["runbooks"] = cluster.runbooks()
         replicas = [
             Replica(settings, teams.bot_token, folder / f"replica-{number}.log", version_check)
             for number in range(2 if azurite else 1)
@@ -119,7 +127,7 @@ async def open_world(
         for replica in replicas:
             stack.push_async_callback(replica.kill)
             await replica.start()
-        world = World(weather, teams, webhook, session, replicas, store)
+        world = World(weather, teams, webhook, session, replicas, store, cluster)
         for channel in CHANNELS.values():
             await _install(world, channel)
         yield world
@@ -158,6 +166,7 @@ def _settings(
             "teams": {"routes": [{"match": [name], "channel": to} for name, to in CHANNELS.items()]},
             "store": store | {"lease_seconds": 5, "timeout_seconds": patience},
             "worker": {"concurrency": 8, "first_retry_seconds": 0.5, "longest_retry_seconds": 4},
+            "approvals": {"classes": {"irreversible": UNHURRIED}},
             "workflows": dict.fromkeys(WORKFLOWS, workflow),
             "risks": {"model": model("adviser"), "packs": {PACK: {"action_webhook": actions}}},
         },

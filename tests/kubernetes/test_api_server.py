@@ -14,23 +14,9 @@ from clients.kubernetes.snapshot import KINDS
 from domain.clock import system_clock
 from pipelines.incident.cluster import open_cluster, saved_cluster
 from tests.support.cluster import alert, investigate
-from tests.support.kubernetes import api_server, documented_role
+from tests.support.kubernetes import api_server, deployment, documented_role
 
 PULL_FAILS = {"waiting": {"reason": "ErrImagePull", "message": "manifest unknown"}}
-
-
-def deployment(name, namespace, image):
-    labels = {"app": name}
-    spec = {"nodeName": "absent", "containers": [{"name": "main", "image": image}]}
-    return {
-        "apiVersion": "apps/v1",
-        "kind": "Deployment",
-        "metadata": {"name": name, "namespace": namespace},
-        "spec": {
-            "selector": {"matchLabels": labels},
-            "template": {"metadata": {"labels": labels}, "spec": spec},
-        },
-    }
 
 
 def status(image, state):

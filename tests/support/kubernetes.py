@@ -19,9 +19,23 @@ from tests.support.tools import ROOT, program
 CONTROLLERS = "deployment,replicaset,statefulset,job,serviceaccount,resourcequota,garbagecollector"
 
 
-def documented_role():
-    """The manifest in docs/kubernetes.md, which gives the service account pawl/pawl its rights."""
-    return re.search(r"```yaml\n(.*?)```", (ROOT / "docs/kubernetes.md").read_text(), re.S)[1]
+def documented_role(doc="kubernetes.md"):
+    """The manifest in this doc, which gives a service account in the namespace pawl its rights."""
+    return re.search(r"```yaml\n(.*?)```", (ROOT / "docs" / doc).read_text(), re.S)[1]
+
+
+def deployment(name, namespace, image):
+    labels = {"app": name}
+    spec = {"nodeName": "absent", "containers": [{"name": "main", "image": image}]}
+    return {
+        "apiVersion": "apps/v1",
+        "kind": "Deployment",
+        "metadata": {"name": name, "namespace": namespace},
+        "spec": {
+            "selector": {"matchLabels": labels},
+            "template": {"metadata": {"labels": labels}, "spec": spec},
+        },
+    }
 
 
 def _key_pair(name, organisation=None):

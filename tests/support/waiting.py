@@ -2,7 +2,7 @@ import asyncio
 import inspect
 
 
-async def eventually(probe, seconds=40):
+async def eventually(probe, seconds=40, every=0.03):
     """Polls until the probe gives something true, and returns it."""
     async with asyncio.timeout(seconds):
         while True:
@@ -11,4 +11,4 @@ async def eventually(probe, seconds=40):
                 found = await found
             if found:
                 return found
-            await asyncio.sleep(0.03)
+            await asyncio.sleep(every)

@@ -34,7 +34,7 @@ class Trend(NamedTuple):
 def trend_of(
     table: Table, healthy_until: datetime, since: datetime, until: datetime, onset: datetime | None = None
 ) -> Trend:
-    """Compares `since` to `until` with the healthy time. Failures and response time must both be normal."""
+    """Compares `since` to `until` with the healthy time. The clearer symptom must be gone, and none high."""
     if table.partial:
         return Trend("unknown", f"the result is partial: {table.partial}")
     periods = [one for one in periods_of(table, "failures") if one.at < until]
@@ -53,12 +53,12 @@ def trend_of(
     ]
     if high := [one for one in readings if one.level == "high"]:
         return Trend("abnormal", "; ".join(one.clause for one in high), high[0].measure)
-    readings.sort(key=lambda one: not one.was_high)
-    symptom = readings[0].measure if readings[0].was_high else None
+    readings.sort(key=lambda one: -one.rise)
+    symptom = readings[0].measure if readings[0].rise else None
     if requests < LEAST_TRAFFIC * usual:
         return Trend("unknown", few, symptom)
     figures = "; ".join(one.clause for one in readings)
-    if any(one.was_high and one.level == "unclear" for one in readings):
+    if symptom and readings[0].level == "unclear":
         return Trend("unknown", f"{counted(round(requests), 'request')} leave it open: {figures}", symptom)
     return Trend("normal", figures, symptom)
 
@@ -66,7 +66,8 @@ def trend_of(
 class Reading(NamedTuple):
     measure: Measure
     level: Literal["high", "unclear", "normal"]
-    was_high: bool
+    rise: float
+    """How clearly it was high in the time between, in standard errors. 0 if it was not."""
     clause: str
 
 
@@ -81,22 +82,26 @@ def _read(
         return None
     usual, limit = mean(before), TOLERANCE * mean(before) + NOISE[measure]
 
+    def one_failure(stretch: list[Period]) -> float:
+        return 100 / sum(one.requests for one in stretch) if measure == "failures" else 0
+
     def above(level: float, stretch: list[Period]) -> bool:
         """Two stray failures are never enough."""
-        stray = 200 / sum(one.requests for one in stretch) if measure == "failures" else 0
-        return mean(stretch) > level + SURE * _error(before, stretch, measure) + stray
+        return mean(stretch) > level + SURE * _error(before, stretch, measure) + 2 * one_failure(stretch)
 
     was_high = bool(during) and above(max(usual + NOISE[measure], (usual + limit) / 2), during)
-    fell = True
+    fell, rise = True, 0.0
     if was_high:
-        limit = min(limit, usual + LEFT_OVER * (mean(during) - usual))
-        fell = mean(now) < mean(during) - SURE * _error(during, now, measure)
+        limit, error = min(limit, usual + LEFT_OVER * (mean(during) - usual)), _error(during, now, measure)
+        fell = mean(now) < mean(during) - SURE * error
+        rise = (mean(during) - usual) / error if error else math.inf
+    low = fell and mean(now) <= limit + one_failure(now)
     level: Literal["high", "unclear", "normal"] = (
-        "high" if above(limit, now) else "normal" if mean(now) <= limit and fell else "unclear"
+        "high" if above(limit, now) else "normal" if low else "unclear"
     )
     then = f", {figure(mean(during), unit)} in the incident" if was_high else ""
     clause = f"{name.lower()}: {figure(mean(now), unit)} now{then}, {figure(usual, unit)} before"
-    return Reading(measure, level, was_high, clause)
+    return Reading(measure, level, rise, clause)
 
 
 def _error(like: list[Period], stretch: list[Period], measure: Measure) -> float:
