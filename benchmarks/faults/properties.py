@@ -306,7 +306,7 @@ def ratchet_equals_audits(after: Aftermath) -> Iterator[str]:
 
 
 def cards_show_the_last_state(after: Aftermath) -> Iterator[str]:
-    showing = {one["id"]: one["activity"]["attachments"] for one in after.messages}
+    showing = {one["id"]: one["activity"].get("attachments") for one in after.messages}
     urls = {one.id: deep_link(one.card, TENANT_ID, GROUP_ID) for one in after.with_cards() if one.card}
     for record in after.with_cards():
         links = {id: urls.get(id) for id in named_by(record)}

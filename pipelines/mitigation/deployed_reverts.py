@@ -7,12 +7,13 @@ from clients.git import GitError, Repositories
 from domain.deployment import Commit, Deployment
 from domain.incident import Incident
 from domain.mitigation import REVERT
+from domain.record import Priority
 from domain.revert import Revert
 from pipelines.incident.deployment_reports import DeploymentReports
 from pipelines.incident.reverts import AWAIT_DEPLOYMENT
 from pipelines.mitigation import work
 from store.change import Change
-from store.jobs import Job, Later
+from store.jobs import Job
 from store.records import Records
 
 AT_FIRST, LATER, SOON, GIVE_UP_AFTER = (timedelta(minutes=n) for n in (1, 10, 60, 24 * 60))
@@ -44,7 +45,15 @@ class DeployedReverts:
         ]
         if not carrying:
             if now - opened < GIVE_UP_AFTER:
-                raise Later((AT_FIRST if now - opened < SOON else LATER).total_seconds())
+                due = now + (AT_FIRST if now - opened < SOON else LATER)
+                await self._records.update(
+                    Incident,
+                    stored.id,
+                    lambda change: change.enqueue(
+                        AWAIT_DEPLOYMENT, AWAIT_DEPLOYMENT.read(job), due, Priority.LOW
+                    ),
+                    quiet=True,
+                )
             return
         first = carrying[-1]
         title = f"Deployed the revert of {', '.join(sha[:7] for sha in revert.shas)} to {revert.service}"

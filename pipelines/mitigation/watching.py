@@ -18,7 +18,7 @@ from pipelines.mitigation.recovery import UNSEEN, Times, Verdict, from_cluster, 
 from pipelines.mitigation.runbooks import Runbooks
 from pipelines.mitigation.work import OFFER, WATCH
 from store.change import Change
-from store.jobs import Job, Later
+from store.jobs import Job
 from store.records import Records
 
 LOOKS_IN_A_WATCH = 3
@@ -50,16 +50,20 @@ class Watching:
         settings, now = self._runbooks.settings, self._records.clock()
         runbook = self._runbooks.named.get(action.name) if action.offer else None
         due = action.judged_from or action.done_at + settings.settle(runbook) + settings.watch
-        if action.judged_from is None:
-            await self._records.update(
-                Incident, incident.id, lambda change: _schedule(change, action.id, due)
-            )
-        if now < due:
-            raise Later((due - now).total_seconds())
-        verdict, chart = await self._look(incident, alert, action, due - settings.watch)
-        if not verdict.final and now < due + self._late:
-            raise Later(settings.watch.total_seconds() / LOOKS_IN_A_WATCH)
-        await self._conclude(incident.id, action.id, verdict, chart)
+        next_look = due
+        if now >= due:
+            verdict, chart = await self._look(incident, alert, action, due - settings.watch)
+            if verdict.final or now >= due + self._late:
+                await self._conclude(incident.id, action.id, verdict, chart)
+                return
+            next_look = now + settings.watch / LOOKS_IN_A_WATCH
+
+        def wait(change: Change[Incident]) -> None:
+            if watched := change.record.mitigation(action.id):
+                watched.judged_from = due
+                change.enqueue(WATCH, WATCH.read(job), next_look)
+
+        await self._records.update(Incident, incident.id, wait, quiet=action.judged_from is not None)
 
     async def give_up(self, job: Job, error: str) -> None:
         verdict = Verdict("unknown", f"the check failed: {shorten(error, 200)}")
@@ -152,11 +156,6 @@ class Watching:
             state = "a lead" if following.lead else following.verdict
             return f"{said} Next is hypothesis {following.rank} ({state}): {shorten(following.cause, 300)}"
         return f"{said} No other hypothesis stands. /investigate {incident.id} looks again."
-
-
-def _schedule(change: Change[Incident], name: str, due: datetime) -> None:
-    if action := change.record.mitigation(name):
-        action.judged_from = action.judged_from or due
 
 
 def _done_after(incident: Incident, action: Mitigation) -> list[Mitigation]:

@@ -167,7 +167,7 @@ def test_an_action_gets_no_credit_that_it_has_not_earned(during, after, more, re
 
 
 def test_a_side_effect_too_slight_to_measure_does_not_hold_up_the_verdict():
-    table = timeline(Random(1), (300, 0.04), HEALTHY, rate=5)
+    table = timeline(Random(1), (300, 0.06), HEALTHY, rate=4)
     verdict = from_timeline(table, PERIOD, TIMES)
     assert (verdict.recovery, verdict.symptom) == ("recovered", "response-time")
     assert verdict.figures.count("in the incident") == 2
