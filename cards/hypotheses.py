@@ -156,7 +156,7 @@ def _hypothesis(
         line(shorten(hypothesis.cause, 500), spacing="None", isSubtle=not standing),
         aside(bold("Check: "), shorten(hypothesis.reason, 400)) if hypothesis.reason else None,
         aside(bold("Next: "), ACTIONS[hypothesis.action], spacing="None")
-        if hypothesis.verdict == "verified" and not marked_wrong
+        if hypothesis.verdict == "verified" and not (marked_wrong or offer)
         else None,
         aside(f"and {counted(len(labels) - len(shown), 'earlier label')}")
         if len(labels) > len(shown)

@@ -6,7 +6,7 @@ from cards.action import action_status
 from cards.elements import Json, When, aside, bold, box, buttons, card, execute, fitted, form, heading, line
 from domain.base import shorten
 from domain.incident import Incident
-from domain.mitigation import RECOVERY_WORDS, Mitigation, Offer, Plan
+from domain.mitigation import Mitigation, Offer, Plan
 
 COLOURS = {"recovered": "Good", "not-recovered": "Attention", "unknown": "Warning"}
 
@@ -70,7 +70,7 @@ def _action(incident: Incident, action: Mitigation, whole: bool) -> Json | None:
     )
     if offer and action.awaits_veto:
         return box(head, *_countdown(incident, action, offer))
-    changes = f"{offer.plan.target}: {'; '.join(offer.plan.changes)}" if offer and whole else ""
+    changes = offer.plan.summary if offer and whole else ""
     return box(
         head,
         aside(shorten(changes, 300), spacing="None"),
@@ -81,9 +81,11 @@ def _action(incident: Incident, action: Mitigation, whole: bool) -> Json | None:
 
 def _countdown(incident: Incident, action: Mitigation, offer: Offer) -> list[Json | None]:
     stop = execute("Stop", "veto", incident.id, action=action.id) | {"style": "destructive"}
+    at = f" at {action.acts_at:%H:%M:%S} UTC," if action.acts_at else ""
     return [
         line(
-            bold("Pawl will do this unless someone stops it.", color="Attention"), When("At", action.acts_at)
+            bold(f"Pawl will do this{at} unless someone stops it.", color="Attention"),
+            When("", action.acts_at),
         ),
         *_plan_lines(offer.plan),
         *offer_remarks(offer),
@@ -94,7 +96,8 @@ def _countdown(incident: Incident, action: Mitigation, offer: Offer) -> list[Jso
 def _recovery(action: Mitigation) -> Json | None:
     if action.recovery is None:
         return line(bold("Done. "), "Checking whether it helped…", When("First look at", action.judged_from))
-    return line(bold(RECOVERY_WORDS[action.recovery], color=COLOURS[action.recovery]), f": {action.figures}.")
+    colour = COLOURS["unknown" if action.relapsed else action.recovery]
+    return line(bold(action.verdict, color=colour), f": {action.figures}.")
 
 
 def _undo_button(incident: Incident, action: Mitigation) -> Json | None:

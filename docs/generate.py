@@ -79,7 +79,7 @@ def settings() -> str:
     parts = []
     for model, [(first, about), *others] in uses.items():
         keys = [
-            (f"`{name}`", _default(field), field.description or "")
+            (f"`{field.alias or name}`", _default(field), field.description or "")
             for name, field in model.model_fields.items()
             if not _section_in(field.annotation)
         ]

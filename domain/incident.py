@@ -308,6 +308,14 @@ class Incident(Record):
         return next((one for one in self.mitigations if one.id == id), None)
 
     @property
+    def standing_actions(self) -> list[Mitigation]:
+        """Those that may have taken effect, without an undo and what it has undone."""
+        undone = {one.undoes for one in self.mitigations if one.done_at}
+        return [
+            one for one in self.mitigations if one.may_have_acted and not (one.undoes or one.id in undone)
+        ]
+
+    @property
     def open_offers(self) -> list[Offer]:
         """None while a runbook's action is under way or being judged, or once one has worked."""
         found = self.investigation
@@ -316,7 +324,7 @@ class Incident(Record):
         own = [one for one in self.mitigations if one.offer]
         last = next((one for one in reversed(own) if one.done_at and one.done_at > found.started_at), None)
         if any(one.progress.is_open for one in own) or (
-            last and not last.undoes and last.recovery in (None, "recovered")
+            last and not (last.undoes or last.relapsed) and last.recovery in (None, "recovered")
         ):
             return []
         taken = {one.offer.terms for one in own if one.offer}

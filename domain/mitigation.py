@@ -18,6 +18,7 @@ RECOVERY_WORDS: dict[Recovery, str] = {
     "not-recovered": "Not recovered",
     "unknown": "Recovery unknown",
 }
+RELAPSED = "Recovered, until the incident reopened"
 BY_HAND, REVERT = "by-hand", "revert"
 """The names of the actions that are no runbook's."""
 MOST_CHANGES, LONGEST_CHANGE = 10, 250
@@ -34,6 +35,11 @@ class Plan(Value):
     pin: dict[str, Any] = {}
     """The state that the target must still be in, and the one that it is to have. For its driver alone."""
     undo: "Plan | None" = None
+
+    @property
+    def summary(self) -> str:
+        """A sentence."""
+        return f"{self.target}: {'; '.join(change.rstrip('.') for change in self.changes)}."
 
 
 class Claim(Value):
@@ -64,6 +70,9 @@ class Offer(Value):
     title: str
     service: str
     environment: str
+    scope: dict[str, str] = {}
+    place: str = ""
+    """Where the runbook earns autonomy by it."""
     reversible: bool
     parameters: dict[str, JsonValue] = {}
     typed: bool = False
@@ -104,6 +113,8 @@ class Mitigation(Value):
     """When its effect can first be judged. Set once it has executed."""
     recovery: Recovery | None = None
     figures: str = ""
+    relapsed: bool = False
+    """Whether the incident was reopened after the service had recovered."""
 
     @property
     def unattended(self) -> bool:
@@ -122,9 +133,13 @@ class Mitigation(Value):
         return self.progress.state in ("executed", "unknown")
 
     @property
+    def verdict(self) -> str:
+        return RELAPSED if self.relapsed else RECOVERY_WORDS[self.recovery] if self.recovery else ""
+
+    @property
     def outcome(self) -> str:
         if self.recovery:
-            return f"{RECOVERY_WORDS[self.recovery]}: {self.figures}."
+            return f"{self.verdict}: {self.figures}."
         return "Checking whether it helped." if self.done_at else sentence(self.progress)
 
     def public(self) -> dict[str, Any]:
@@ -141,6 +156,7 @@ def outcome_figures(mitigations: Iterable[Mitigation]) -> dict[str, float]:
     figures: dict[str, float] = {}
     for one in mitigations:
         if one.done_at and not one.undoes:
-            for name in filter(None, [one.recovery, one.unattended and "unattended"]):
+            recovery = "not-recovered" if one.relapsed else one.recovery
+            for name in filter(None, [recovery, one.unattended and "unattended"]):
                 figures[f"actions_{name}"] = figures.get(f"actions_{name}", 0) + 1
     return figures

@@ -128,7 +128,7 @@ def _hypotheses(incident: Incident, investigation: Investigation) -> Iterator[st
 
 def _action(one: Mitigation) -> str:
     who = one.by.name if one.by else "Pawl, unattended" if one.unattended else "deployed"
-    changes = f" {one.offer.plan.target}: {'; '.join(one.offer.plan.changes)}." if one.offer else ""
+    changes = f" {one.offer.plan.summary}" if one.offer else ""
     return f"{_stamp(one.done_at or one.at)} {one.title} ({who}).{changes} {one.outcome}"
 
 

@@ -31,11 +31,13 @@ class Ladder(Value):
     service: str
     environment: str
     good: dict[str, datetime] = {}
-    """The latest runs that people approved and that recovered, with when each began."""
+    """The latest incidents with a run that people approved and that recovered, and when it began."""
     setback_at: datetime | None = None
     setback: str = ""
     outcomes: dict[str, dict[Recovery, int]] = {}
     """By the query of the finding that was answered. A setback leaves these."""
+    relapses: dict[str, int] = {}
+    """How many of the recoveries did not last."""
 
     def credit(self, run: str, began: datetime, needed: int) -> None:
         if self.setback_at is None or began > self.setback_at:
@@ -60,8 +62,9 @@ class Ladder(Value):
         tallies = [counts for name, counts in self.outcomes.items() if query in (None, name)]
         runs = sum(sum(counts.values()) for counts in tallies)
         worked = sum(counts.get("recovered", 0) for counts in tallies)
+        worked -= min(worked, sum(count for name, count in self.relapses.items() if query in (None, name)))
         unknown = sum(counts.get("unknown", 0) for counts in tallies)
-        doubt = f" ({unknown} unknown)" if unknown else ""
+        doubt = f" ({unknown} could not be judged)" if unknown else ""
         return f"worked {counted(worked, 'time')} of {runs}{doubt}" if runs else ""
 
     @property

@@ -1,6 +1,6 @@
 """What the demo can do to the shop: each fault, the deployments around it, and where it alerts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from bot.demo.shop import Edit, EditKind, Fault, FaultKind, Release
@@ -20,7 +20,7 @@ class Shipment:
 
 @dataclass(frozen=True)
 class Episode:
-    """A fault starts ten minutes before its alert. Pawl groups by service, so each alerts on another."""
+    """A fault starts ten minutes before its alert. Pawl makes one incident for each `alerting` service."""
 
     alerting: str
     fault: Fault | None
@@ -49,6 +49,7 @@ SLOW_CHECKOUT = Episode(
         Shipment("5.12.1", 6, (Edit("storefront", EditKind.TAG, "CartPage.RenderAsync"),)),
     ),
 )
+SLOW_AGAIN = replace(SLOW_CHECKOUT, alerting="checkout")
 DEEP_EXCEPTIONS = Episode(
     "checkout",
     THROW,
@@ -61,4 +62,4 @@ EDITS = [
     for shipment in shipments
     for edit in shipment.edits
 ]
-EPISODES = (SLOW_CHECKOUT, DEEP_EXCEPTIONS, FALSE_ALARM)
+EPISODES = (SLOW_CHECKOUT, DEEP_EXCEPTIONS, FALSE_ALARM, SLOW_AGAIN)

@@ -12,7 +12,7 @@ import structlog
 
 from bot.demo.channel import Scenario
 from bot.demo.container_apps import ContainerApps
-from bot.demo.episodes import DEEP_EXCEPTIONS, EARLIER, EDITS, FALSE_ALARM, SLOW_CHECKOUT, Episode
+from bot.demo.episodes import DEEP_EXCEPTIONS, EARLIER, EDITS, FALSE_ALARM, SLOW_AGAIN, SLOW_CHECKOUT, Episode
 from bot.demo.shop import (
     write_deployments,
     write_repository,
@@ -117,7 +117,7 @@ def _runbooks(apps: ContainerApps) -> dict[str, Any]:
         | {
             "answers": ["deployment"],
             "container_app": apps.settings | {"do": "roll-back"},
-            "autonomy": {"after_runs": 2, "veto_minutes": 0.5, "cool_down_minutes": 0},
+            "autonomy": {"after_runs": 1, "veto_minutes": 0.5, "cool_down_minutes": 0},
         },
         "restart": shared | {"answers": ["*"], "container_app": apps.settings | {"do": "restart"}},
     }
@@ -129,6 +129,7 @@ async def incident_story(stage: Stage) -> Story:
     stage.stack.callback(asyncio.create_task(shop.trading.keep_going()).cancel)
     episodes = [
         ("slow-checkout", "Slow the checkout", "A commit moves a call inside a loop.", SLOW_CHECKOUT),
+        ("slow-again", "Slow it again", "A roll-back that has worked acts unless stopped.", SLOW_AGAIN),
         ("exceptions", "Break a deep service", "A commit two hops down starts to throw.", DEEP_EXCEPTIONS),
         ("false-alarm", "Raise a false alarm", "An alert fires on a healthy shop.", FALSE_ALARM),
     ]

@@ -15,7 +15,7 @@ from store.jobs import Job, JobKind, Payload
 
 _OPENS_A_QUESTION = re.compile(
     r"(?:why|what|which|when|where|who|how|is|are|was|were|has|have|does|any(?:thing)?|can you"
-    r"|(?:did|do) (?:any\w*|we|you|it|some\w+))(?:['\u2019]s)? \S",
+    r"|(?:did|do) (?:any\w*|we|you|it|th(?:e|at|is)|some\w+))(?:['\u2019]s)? \S",
     re.IGNORECASE,
 )
 

@@ -1,5 +1,7 @@
 """/run, which shows what runbooks would change, and /did, which records what was done by hand."""
 
+import re
+
 from cards.elements import Json
 from cards.mitigation import offers_card
 from cards.notice import notice_card
@@ -47,11 +49,14 @@ async def run(pawl: Services, request: Request) -> None:
             f"{incident.id} is resolved, so nothing is offered. /reopen {incident.id} opens it again."
         )
     name = runbooks.find(request.word().rstrip(",:")) if request.text and "=" not in request.peek() else None
+    text, takes = (
+        typed_text(request.text).removeprefix("on "),
+        runbooks.named[name].parameters if name else {},
+    )
+    if len(takes) == 1 and not set(text) & set("=:"):  # a number by itself can only be that parameter
+        text = re.sub(r"(?:^| )(?:to )?(\d+)$", rf" {min(takes)}=\1", text).strip()
     try:
-        typed = {
-            key.lower(): value
-            for key, value in read_parameters(typed_text(request.text).removeprefix("on ")).items()
-        }
+        typed = {key.lower(): value for key, value in read_parameters(text).items()}
     except ValueError as error:
         raise Refused(f"{error}. Usage: {request.command.usage}") from None
     service = service_name(typed.pop("service")) if "service" in typed else None
@@ -93,9 +98,11 @@ async def did(pawl: Services, request: Request) -> Json:
         raise Refused(
             f"Say what you did in {LONGEST_DID} characters, and put the rest in a /note. Nothing was saved."
         )
+    if text.endswith(("?", "\uff1f")):
+        raise Refused("That reads as a question, so nothing was recorded. /ask takes questions.")
     await pawl.mitigations.acting.did(incident.id, text, request.person, request.key)
     settings = pawl.mitigations.runbooks.settings
     wait = duration(settings.settle(None) + settings.watch)
     return notice_card(
-        f"Recorded on {incident.id}. In about {wait}, Pawl says whether the service has recovered."
+        f"Recorded on {incident.id}. In about {wait}, Pawl checks whether the service has recovered."
     )

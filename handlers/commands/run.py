@@ -23,6 +23,10 @@ from handlers.teams.outbox import address_of, message_key
 from pipelines.refusals import record_refusal
 
 _BY_NAME = {command.name: command for command in COMMANDS}
+_INSTEAD = {
+    **dict.fromkeys(("roll", "rollback", "restart", "scale", "mitigate"), "/run shows what Pawl can do."),
+    "undo": "An action that can be undone has an Undo button on the incident's card.",
+}
 _SLASHES = "/\uff0f"
 
 
@@ -68,6 +72,7 @@ def _command_named(word: str) -> Command:
     longer = [one for one in _BY_NAME if len(name) > 2 and (name.startswith(one) or one.startswith(name))]
     nearest = get_close_matches(name[:40], _BY_NAME, 1) or longer
     hint = f"Did you mean {_BY_NAME[nearest[0]].usage}?" if nearest else "/help lists the commands."
+    hint = _INSTEAD.get(name.replace("-", ""), hint)
     raise Refused(f"There is no command /{shorten(hide_secrets(word), 40).casefold()}. {hint}")
 
 

@@ -14,7 +14,7 @@ from pipelines.incident.members import follow_lead, lead_with
 from pipelines.incident.passes import investigate_lead
 from pipelines.incident.settings import IncidentSettings
 from pipelines.incident.silences import Silencer
-from pipelines.mitigation.work import follow_resolve
+from pipelines.mitigation.work import follow_reopen, follow_resolve
 from store.change import CARD, Change
 from store.jobs import Job, JobKind
 from store.records import Records
@@ -50,6 +50,8 @@ class Attention:
         await self._record(change, decision)
         if incident.resolved_at:
             return
+        if incident.reopened_at == change.now:
+            follow_reopen(change)
         await follow_lead(change, next(iter(decision.call), None))
         if self._wants_investigation(change, decision, started):
             investigate_lead(change)

@@ -5,7 +5,6 @@ import re
 from domain.base import fingerprint, shorten
 from domain.incident import Incident
 from domain.investigation import PastIncident
-from domain.mitigation import RECOVERY_WORDS
 from pipelines.incident.groups import group_of
 from store.contract import Write
 from store.jobs import Job, JobKind
@@ -41,7 +40,7 @@ def _precedent(incident: Incident) -> PastIncident:
         confirmed=first(incident.causes),
         wrong=first(wrong),
         tried=[
-            f"{shorten(one.title, 100)}: {RECOVERY_WORDS[one.recovery].lower()}"
+            f"{shorten(one.title, 100)}: {one.verdict.lower()}"
             for one in incident.mitigations
             if one.recovery
         ][-3:],

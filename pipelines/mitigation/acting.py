@@ -26,7 +26,7 @@ EXECUTE_WITHIN = timedelta(minutes=15)
 ANNOUNCE_WITHIN = timedelta(minutes=10)
 MOST_ACTIONS = 20
 """In one incident, of runbooks; and as many again by hand."""
-OUTDATED = "What this would do has changed since you saw it, so nothing was done. Look at the card again."
+OUTDATED = "This is no longer on offer as you saw it, so nothing was done. Look at the card again."
 UNHEARD = "Its announcement could not be delivered, so nobody had the chance to stop it."
 
 
@@ -54,6 +54,8 @@ class Acting:
                 return OUTDATED
             if refusal := self._refusal(change, offer, by):
                 return refusal
+            if taken and not (taken.progress.is_open or taken.done_at):
+                return f"This has ended, and was not started again: {taken.outcome} /run plans it anew."
             if taken:
                 self._hurry(change, taken, by)
             elif incident.resolved_at:
@@ -218,8 +220,8 @@ class Acting:
         people = incident.commanders or self._roles.members(self._runbooks.role(reversible=True))
         text = (
             f"{incident.id}: unless someone stops it, in {duration(self._veto_time(action))} Pawl will: "
-            f"{action.title}. {plan.target}: {'; '.join(plan.changes).rstrip('.')}. "
-            f"To stop it, press Stop on the incident's card, or send /cancel {incident.id}."
+            f"{action.title}. {plan.summary} "
+            "Anyone may press Stop on the incident's card."
         )
         change.announce(text, people, then=ANNOUNCED.job(change.partition, one, change.now, Priority.HIGH))
         change.enqueue(DUE, one, change.now + ANNOUNCE_WITHIN)

@@ -68,9 +68,9 @@ class RunbookAutonomy:
 
     async def ladder(self, offer: Offer) -> Ladder:
         """Under other settings than the offer's, nothing has been earned."""
-        partition, row = partition_of(Standing, offer.runbook), _row(offer.service, offer.environment)
+        partition, row = partition_of(Standing, offer.runbook), _row(offer.service, offer.place)
         if (stored := await self._records.store.get(partition, row)) is None:
-            return Ladder(service=offer.service, environment=offer.environment)
+            return Ladder(service=offer.service, environment=offer.place)
         standing = await self._records.require(Standing, offer.runbook)
         ladder = _as_reset(Ladder.model_validate_json(stored.value), standing)
         return ladder if standing.settings == offer.settings else ladder.model_copy(update={"good": {}})
@@ -106,6 +106,8 @@ class RunbookAutonomy:
             ladder = _as_reset(await change.get(row, Ladder) or blank, change.record)
             if lesson.recovery and await change.first(lesson.run):
                 ladder.count(lesson.query, lesson.recovery)
+            if lesson.relapsed and await change.first(f"relapse {lesson.run}"):
+                ladder.relapses[lesson.query] = ladder.relapses.get(lesson.query, 0) + 1
             _climb(change, ladder, lesson, runbook, job.record_id)
             change.put(row, ladder)
 
@@ -119,7 +121,7 @@ def _climb(change: Change[Standing], ladder: Ladder, lesson: Lesson, runbook: Ru
     if lesson.setback:
         ladder.set_back(lesson.at, lesson.setback)
     elif lesson.good_since and lesson.settings == change.record.settings:
-        ladder.credit(lesson.run, lesson.good_since, autonomy.after_runs)
+        ladder.credit(incident, lesson.good_since, autonomy.after_runs)
     if had == ladder.has_earned(autonomy.after_runs):
         return
     if had:

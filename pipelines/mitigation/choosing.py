@@ -25,9 +25,13 @@ def check_answers(runbooks: Mapping[str, Runbook], queries: Collection[str]) -> 
 
 
 def environment_of(alert: Alert) -> str:
-    """What keeps one deployment of a service apart from another, for locks and for autonomy."""
-    names = (alert.environment, alert.scope.get("cluster"), alert.scope.get("namespace"))
-    return "/".join(dict.fromkeys(name.casefold() for name in names if name))
+    return (alert.environment or alert.scope.get("cluster", "")).casefold()
+
+
+def place_of(runbook: Runbook, alert: Alert) -> str:
+    """Where autonomy is earned. In Kubernetes, each cluster and namespace has other Deployments."""
+    within = [alert.scope.get(key, "") for key in ("cluster", "namespace") if runbook.kubernetes]
+    return "/".join(dict.fromkeys(name.casefold() for name in (environment_of(alert), *within) if name))
 
 
 def out_of_bounds(runbook: Runbook, service: str, alert: Alert) -> str | None:
@@ -37,7 +41,7 @@ def out_of_bounds(runbook: Runbook, service: str, alert: Alert) -> str | None:
     cluster, namespace = alert.scope.get("cluster"), alert.scope.get("namespace")
     # Its credential reaches one cluster, and `production` may be several.
     places = [
-        alert.environment or cluster or NO_ENVIRONMENT,
+        environment_of(alert) or NO_ENVIRONMENT,
         *([cluster] if cluster and runbook.kubernetes else []),
     ]
     if stray := next((one for one in places if not _matches(one, runbook.environments)), None):
@@ -105,9 +109,12 @@ def for_card(
 
     `incident` is whole. The runbooks come in the order of the settings.
     """
-    found, actions = incident.investigation, incident.mitigations
-    tried = {(one.name, one.offer.service) for one in actions if one.offer and one.may_have_acted}
-    moving_on = any(one.recovery == "not-recovered" and not one.undoes for one in actions)
+    found, actions = incident.investigation, incident.standing_actions
+    spent = [
+        one for one in actions if not (one.recovery == "recovered" and found and one.at < found.started_at)
+    ]
+    tried = {(one.name, one.offer.service) for one in spent if one.offer and not one.relapsed}
+    moving_on = any(one.recovery == "not-recovered" for one in actions)
     for hypothesis in standing_hypotheses(incident):
         if found and (
             hypothesis.verdict == "verified" or (moving_on and hypothesis == next_hypothesis(incident))

@@ -79,7 +79,9 @@ class MitigationActions(Owner[Incident]):
             by=action.by.name if action.by else None,
             undoes=key_for(record, f"action-{action.undoes}") if action.undoes else None,
         )
-        subject = Subject(offer.runbook, record.id, offer.service, offer.environment, None, offer.parameters)
+        subject = Subject(
+            offer.runbook, record.id, offer.service, offer.environment, offer.scope, offer.parameters
+        )
         await self._runbooks.drivers[offer.runbook].apply(subject, offer.plan, attempt)
         return Done()
 

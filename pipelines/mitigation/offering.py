@@ -21,7 +21,7 @@ from pipelines.mitigation.autonomy import RunbookAutonomy
 from pipelines.mitigation.drivers.base import Impossible, Subject
 from pipelines.mitigation.parameters import values_of
 from pipelines.mitigation.runbooks import Runbooks
-from pipelines.mitigation.targets import Targets
+from pipelines.mitigation.targets import Seen, Targets
 from pipelines.mitigation.work import propose
 from pipelines.switches import Switches
 from store.change import Change
@@ -32,6 +32,7 @@ SHOWN = "offer/"
 """The side rows of what `/run` has shown."""
 PLAN_SECONDS = 25
 MOST_SHOWN, MOST_PROBLEMS = 4, 4
+REPEATS = "This incident has run this on the target already."
 RECENTLY = timedelta(hours=1)
 
 log = structlog.get_logger()
@@ -100,7 +101,9 @@ class Offering:
         incident, alert = await self.read(incident_id)
         assert alert, "every incident has one"
         suspects = choosing.standing_hypotheses(incident)
-        services = list(dict.fromkeys(filter(None, [*(one.service for one in suspects), alert.service])))
+        services = named = list(
+            dict.fromkeys(filter(None, [*(one.service for one in suspects), alert.service]))
+        )
         if service:
             services = [next((one for one in services if one.casefold() == service.casefold()), service)]
         pairs = [(one, each) for each in services for one in ([name] if name else self._runbooks.named)]
@@ -117,13 +120,16 @@ class Offering:
             return own
 
         for one in await asyncio.gather(*(plan(*pair) for pair in allowed[:MOST_SHOWN])):
-            planned.offers.extend(one.offers)
+            for offer in one.offers:
+                await self._as_of_now(planned, incident, offer, offer.service in named)
             planned.problems.extend(one.problems)
         if not allowed:
             planned.problems.extend(
                 f"{one} on {each}: {bounds[one, each]}." for one, each in pairs[:MOST_SHOWN]
             )
-        if more := allowed[MOST_SHOWN:]:
+        if more := [
+            one for one in allowed[MOST_SHOWN:] if self._runbooks.named[one[0]].action_class != "blocked"
+        ]:
             planned.problems.append("Also: " + "; ".join(f"/run {one} {each}" for one, each in more[:20]))
 
         def keep(change: Change[Incident]) -> None:
@@ -146,8 +152,8 @@ class Offering:
         """Adds the offer, or else why there is none."""
         runbook, found = self._runbooks.named[name], incident.investigation
         values = values_of(runbook.parameters, typed)
-        environment, namespace = choosing.environment_of(alert), alert.scope.get("namespace")
-        subject = Subject(name, incident.id, service, environment, namespace, values)
+        environment = choosing.environment_of(alert)
+        subject = Subject(name, incident.id, service, environment, alert.scope, values)
         title, reversible = runbook.title_for(name, subject.values), runbook.action_class == "reversible"
         try:
             if runbook.action_class == "blocked":
@@ -156,16 +162,18 @@ class Offering:
         except Exception as error:
             planned.problems.append(f"{title} ({name}) is not offered: {_reason(error).rstrip('.')}.")
             return False
-        seen, now = await self._targets.look(plan, incident.id), self._records.clock()
-        if seen.last and now - seen.last.at < RECENTLY:
-            when = f"{seen.last.at:%H:%M} UTC"
-            plan.warnings.append(f"{seen.last.incident} changed this target at {when}: {seen.last.title}.")
+        seen = await self._targets.look(plan, incident.id)
+        own = [one for one in incident.standing_actions if one.name == name and one.offer]
+        repeats = any(one.offer and one.offer.plan.lock == plan.lock for one in own)
+        plan.warnings = [*plan.warnings, *[REPEATS] * repeats, *self._recent(seen, incident)]
         offer = Offer(
             runbook=name,
             settings=runbook.fingerprint,
             title=title,
             service=service,
             environment=environment,
+            scope=alert.scope,
+            place=choosing.place_of(runbook, alert),
             reversible=reversible,
             parameters=values,
             typed=values != values_of(runbook.parameters, {}),
@@ -175,9 +183,28 @@ class Offering:
             round=len(incident.mitigations),
             needs=self._runbooks.needs(reversible),
         )
-        offer.track = (await self._autonomy.ladder(offer)).track(hypothesis.query if hypothesis else "")
+        if all(one.name != name for one in incident.mitigations if one.recovery):
+            offer.track = (await self._autonomy.ladder(offer)).track(hypothesis.query if hypothesis else "")
         planned.offers.append(offer)
         return True
+
+    def _recent(self, seen: Seen, incident: Incident) -> list[str]:
+        """A warning of what another incident has just done to the target."""
+        last = seen.last
+        if last is None or last.incident == incident.id or self._records.clock() - last.at >= RECENTLY:
+            return []
+        return [f"{last.incident} changed this target at {last.at:%H:%M} UTC: {last.title}."]
+
+    async def _as_of_now(self, planned: Planned, incident: Incident, offer: Offer, suspected: bool) -> None:
+        """Adds an offer to the answer to `/run`, with what would stop it at this moment."""
+        if busy := (await self._targets.look(offer.plan, incident.id)).busy:
+            planned.problems.append(f"{offer.title} is not offered. {busy.holding(offer.plan)}")
+            return
+        if not suspected:
+            offer.plan.warnings.append(f"Nothing in this incident points at {offer.service}.")
+        if await self._switches.is_on(offer.runbook):
+            offer.plan.warnings.append("Its kill switch is on, so it will be held until /resume.")
+        planned.offers.append(offer)
 
     async def _may_act(self, incident: Incident, offer: Offer) -> bool:
         """Whether it goes ahead unless stopped. One that has earned that, and may not, is told why."""
@@ -198,8 +225,7 @@ class Offering:
             "another incident is acting on the target": seen.busy,
             f"the target was acted on within {duration(cool_down)}": seen.last
             and now - seen.last.at < cool_down,
-            "it comes with a warning": len(offer.plan.warnings)
-            > bool(seen.last and now - seen.last.at < RECENTLY),
+            "it comes with a warning": len(offer.plan.warnings) > len(self._recent(seen, incident)),
             "its kill switch is on": await self._switches.is_on(offer.runbook),
         }
         offer.asks_because = next((why for why, holds in objections.items() if holds), "")
@@ -212,7 +238,7 @@ class Offering:
 def _basis(incident: Incident) -> object:
     found = incident.investigation
     verdicts = (found.number, found.stage, found.recheck_at) if found else None
-    actions = [(one.may_have_acted, one.recovery) for one in incident.mitigations]
+    actions = [(one.may_have_acted, one.verdict) for one in incident.mitigations]
     return verdicts, incident.labels, actions
 
 

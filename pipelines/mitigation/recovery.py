@@ -6,8 +6,9 @@ from datetime import datetime, timedelta
 from functools import partial
 from typing import NamedTuple
 
-from clients.telemetry import Table
+from clients.telemetry.base import Table, number
 from domain.mitigation import Recovery
+from domain.text import counted
 from pipelines.incident.investigation.charts import periods_of
 from pipelines.incident.investigation.inquiry import Inquiry
 from pipelines.incident.investigation.onset import Measure
@@ -66,7 +67,7 @@ def from_timeline(table: Table, period: timedelta, times: Times) -> Verdict:
 
 
 async def from_cluster(inquiry: Inquiry, services: Collection[str]) -> Verdict:
-    """For a fault that only a cluster showed. Any other fault of the same workloads counts as well."""
+    """For a fault that only a cluster showed. Its workloads must be ready, and free of any fault."""
     checks = [one for one in inquiry.catalog if one.language == "cluster" and one.rule]
     survey = inquiry.survey
     await survey.outline(None, checks)
@@ -76,7 +77,13 @@ async def from_cluster(inquiry: Inquiry, services: Collection[str]) -> Verdict:
         for row in survey.tables[check.id].records():
             if row.get("Service") in services and check.test.judge(row):
                 return Verdict("not-recovered", finding_of(check, row).line)
-    if gone := [name for name in services if name not in inquiry.services]:
-        return Verdict("unknown", f"the cluster has no workload {gone[0]}", False)
+    own = [row for row in survey.rows("services") if row["Service"] in services and "Ready" in row]
+    if gone := set(services) - {row["Service"] for row in own}:
+        return Verdict("unknown", f"the cluster has no workload {min(gone)}", False)
+    counts = [(number(row, "Ready"), number(row, "Wanted")) for row in own if row["Wanted"] is not None]
+    ready, wanted = sum(min(pair) for pair in counts), sum(pair[1] for pair in counts)
     names = ", ".join(sorted(services))
-    return Verdict("recovered", f"none of {len(checks)} cluster checks finds a fault in {names} now")
+    pods = f"{ready:.0f} of {counted(round(wanted), 'pod')} of {names} ready, and " if counts else ""
+    figures = f"{pods}none of {len(checks)} cluster checks finds a fault in {'it' if pods else names} now"
+    short = bool(counts) and not 0 < wanted <= ready
+    return Verdict("unknown" if short else "recovered", figures, not short)

@@ -97,6 +97,8 @@ class Runbook(Section):
             raise ValueError("give exactly one of kubernetes, container_app and webhook")
         if self.autonomy and self.action_class != "reversible":
             raise ValueError("only a reversible runbook may have autonomy")
+        if self.autonomy and not self.answers:
+            raise ValueError("autonomy needs answers, since it acts only on a hypothesis")
         if taken := self.parameters.keys() & {"service", "environment"}:
             raise ValueError(f"parameters.{min(taken)}: every runbook is given this already")
         if self.webhook is None:

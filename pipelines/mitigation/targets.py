@@ -21,6 +21,9 @@ class Use(Value):
     def name(self) -> str:
         return f"{self.incident}/{self.action}"
 
+    def holding(self, plan: Plan) -> str:
+        return f"{self.incident} is acting on {plan.target}: {self.title}. Try again once that can be judged."
+
 
 class Target(Record):
     """Whether the holder is done is read from its incident, so that no crash can leave a target locked."""
@@ -64,7 +67,7 @@ class Targets:
                 return None
             seen = await self._seen(change.record, incident)
             if seen.busy:
-                return f"{seen.busy.incident} is acting on {plan.target}: {seen.busy.title}."
+                return seen.busy.holding(plan)
             if seen.last and seen.follows != follows:
                 return (
                     f"{seen.last.incident} has changed {plan.target} since this was shown: {seen.last.title}."

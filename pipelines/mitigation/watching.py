@@ -9,7 +9,7 @@ from domain.incident import Incident
 from domain.mitigation import BY_HAND, RECOVERY_WORDS, Mitigation
 from domain.record import Priority
 from pipelines.incident.investigation import Investigator, MemoryJournal
-from pipelines.incident.investigation.charts import chart_of
+from pipelines.incident.investigation.charts import close_up
 from pipelines.incident.investigation.inquiry import Inquiry
 from pipelines.incident.similar import REMEMBER
 from pipelines.mitigation import choosing, work
@@ -110,9 +110,9 @@ class Watching:
             Mark(at=one.done_at, label=shorten(one.title, 30)) for one in incident.mitigations if one.done_at
         ]
         shown = timing.model_copy(update={"measure": verdict.symptom or "response-time"})
-        chart = chart_of(
-            table, shown, marks=[*([Mark(at=onset, label="Onset")] if onset else []), *marks[-3:]], cut=since
-        )
+        began = onset or times.healthy_until
+        marks = [*([Mark(at=onset, label="Onset")] if onset else []), *marks[-3:]]
+        chart = close_up(table, shown, marks, began - (until - began) / 2)
         return verdict._replace(
             figures=f"{shorten(service, 80)}, {verdict.figures}"
         ) if verdict.symptom else verdict, chart
@@ -135,14 +135,15 @@ class Watching:
             if action.offer and not action.undoes:
                 _teach(change, action, shared)
             if verdict.recovery == "not-recovered" and not incident.resolved_at:
-                text += self._what_next(await change.whole(), alert)
+                text += self._what_next(await change.whole(), alert, action)
             calls = verdict.recovery != "recovered" and not incident.resolved_at
             change.announce(f"{incident.id}: {text}", work.people_of(incident, action) if calls else [])
 
         await self._records.update(Incident, incident_id, store)
 
-    def _what_next(self, incident: Incident, alert: Alert | None) -> str:
-        named, said = self._runbooks.named, " It has not helped."
+    def _what_next(self, incident: Incident, alert: Alert | None, action: Mitigation) -> str:
+        named = self._runbooks.named
+        said = " With that undone, the fault is there." if action.undoes else " It has not helped."
         choices = choosing.for_card(named, incident, alert) if alert else ()
         titles = [
             named[name].title_for(name, {"service": hypothesis.service})
@@ -152,6 +153,8 @@ class Watching:
         ]
         if titles:
             said += f" Still to try: {titles[0]}."
+        if action.undoes:
+            return said
         if following := choosing.next_hypothesis(incident):
             state = "a lead" if following.lead else following.verdict
             return f"{said} Next is hypothesis {following.rank} ({state}): {shorten(following.cause, 300)}"

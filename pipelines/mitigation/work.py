@@ -10,6 +10,7 @@ from domain.mitigation import Mitigation, Offer, Recovery
 from domain.people import Person
 from domain.record import Priority
 from pipelines.actions.owner import Which, report
+from pipelines.incident.similar import REMEMBER
 from store.change import Change
 from store.jobs import JobKind, Payload
 
@@ -39,6 +40,7 @@ class Lesson(Payload):
     """Set if it has an outcome, which is counted once."""
     query: str = ""
     recovery: Recovery | None = None
+    relapsed: bool = False
     good_since: datetime | None = None
     """When the run began, if it counts towards autonomy."""
 
@@ -61,8 +63,7 @@ def add(change: Change[Incident], name: str, title: str, by: Person | None, **mo
 
 def propose(change: Change[Incident], offer: Offer, by: Person | None, undoes: str | None = None) -> None:
     action = add(change, offer.runbook, offer.title, by, offer=offer, undoes=undoes)
-    what = f"{offer.title}. {offer.plan.target}: {'; '.join(offer.plan.changes)}"
-    text = f"{'Confirmed' if by else 'Pawl proposed, unattended'}: {what}"
+    text = f"{'Confirmed' if by else 'Pawl proposed, unattended'}: {offer.title}. {offer.plan.summary}"
     change.event("action-requested", text, by, action=action.id, runbook=offer.runbook)
     change.enqueue(START, One(action=action.id), priority=Priority.HIGH)
 
@@ -104,7 +105,7 @@ def people_of(incident: Incident, action: Mitigation) -> list[Person]:
 
 
 def teach(change: Change[Incident], offer: Offer, **facts: object) -> None:
-    about = offer.model_dump(include={"runbook", "settings", "service", "environment"})
+    about = offer.model_dump(include={"runbook", "settings", "service"}) | {"environment": offer.place}
     change.enqueue(LEARN, Lesson.model_validate(about | facts | {"at": change.now}), priority=Priority.URGENT)
 
 
@@ -136,6 +137,21 @@ def follow_label(change: Change[Incident], label: Label) -> None:
 
 def follow_resolve(change: Change[Incident]) -> None:
     _stop(change, RESOLVED, lambda action: not action.undoes)
+
+
+def follow_reopen(change: Change[Incident]) -> None:
+    """A recovery that has not lasted counts against its runbook."""
+    incident = change.record
+    for action in incident.standing_actions:
+        if action.recovery == "recovered" and not action.relapsed:
+            action.relapsed = True
+            change.event("recovery-relapsed", f"The recovery after “{action.title}” has not lasted.")
+            change.job(REMEMBER)
+            follow_findings(change)
+            if offer := action.offer:
+                run, query = f"{incident.id}/{action.id}", offer.claim.query if offer.claim else ""
+                why = f"{incident.id} reopened after it had recovered"
+                teach(change, offer, run=run, query=query, relapsed=True, setback=why)
 
 
 def is_doubted(incident: Incident, action: Mitigation) -> bool:

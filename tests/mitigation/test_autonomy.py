@@ -111,6 +111,17 @@ async def test_a_wrong_label_on_an_old_incident_takes_it_back(earned):
     assert not await has_earned(earned)
 
 
+async def test_a_recovery_that_does_not_last_is_taken_back_and_the_button_returns(scene, receiver):
+    await good_run(await scene.start(runbooks=runbooks(receiver)), hours=0.05)
+    first = scene.id
+    await scene.breaks()
+    assert scene.id == first
+    assert "Recovered, until the incident reopened" in scene.shown
+    assert "Warning: This incident has run this on the target already." in scene.shown
+    assert "ask, 0 of 1 good run. It worked 0 times of 1" in await scene.say("/autonomy flag")
+    assert "0 recovered, 1 not recovered" in await scene.say("/stats")
+
+
 async def test_a_change_that_is_changed_back_still_starts_afresh(earned, receiver):
     await earned.start(runbooks=runbooks(receiver))
     assert await has_earned(earned)

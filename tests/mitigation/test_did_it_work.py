@@ -12,8 +12,12 @@ from bot.demo.episodes import EDITS, SLOW_CHECKOUT
 from bot.demo.shop import Fault, FaultKind, write_repository
 from bot.demo.shop.history import write_deployments
 from bot.demo.shop.topology import SERVICES
+from clients.prompts import Prompts
 from clients.telemetry import Table
-from pipelines.mitigation.recovery import Times, from_timeline
+from pipelines.incident.investigation import InvestigationSettings, Investigator, MemoryJournal
+from pipelines.incident.investigation.sources import Sources
+from pipelines.mitigation.recovery import Times, from_cluster, from_timeline
+from tests.support.cluster import NOW, Cluster, alert
 from tests.support.mitigation import flag
 from tests.support.running import buttons_of
 
@@ -83,7 +87,8 @@ async def test_with_no_telemetry_recovery_is_unknown(pawl):
 
 async def test_a_question_that_starts_with_did_records_nothing(scene):
     await (await scene.start()).breaks()
-    await scene.pawl.say("member", "did anything deploy", scene.card["id"])
+    for text in ("did anything deploy", "did the rollback work", "/did it work?"):
+        assert "/did" not in await scene.pawl.say("member", text, scene.card["id"])
     assert await scene.actions() == []
 
 
@@ -113,6 +118,22 @@ async def test_a_revert_is_judged_once_it_is_deployed(scene, clock, tmp_path):
     [action] = await scene.actions()
     assert (action["name"], action["recovery"]) == ("revert", "recovered")
     assert buttons_of(scene.card, "undo") == []
+
+
+async def test_a_fault_that_only_a_cluster_shows_is_over_when_its_pods_are_ready():
+    async def verdict(change):
+        cluster = Cluster()
+        change(cluster.cart)
+        sources = Sources({"cluster": cluster.source()})
+        investigator = Investigator(InvestigationSettings(), sources, None, Prompts(), lambda: NOW)
+        return await from_cluster(await investigator.inquiry(alert("cart"), MemoryJournal()), ["cart"])
+
+    well, short = (
+        await verdict(lambda app: None),
+        await verdict(lambda app: app.object["spec"].update(replicas=3)),
+    )
+    assert (well.recovery, well.figures[:24]) == ("recovered", "1 of 1 pod of cart ready")
+    assert short.recovery != "recovered"
 
 
 ONSET = datetime(2026, 3, 1, 12, tzinfo=UTC)

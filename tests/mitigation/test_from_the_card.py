@@ -143,7 +143,7 @@ async def test_a_failed_call_is_repeated_under_its_key(scene, receiver):
 async def test_an_undo_is_shown_first_and_happens_once(scene, receiver):
     await offering(scene, receiver)
     await scene.click("mitigate")
-    assert "Undoes: flag per-line on → off" in scene.shown
+    assert "Reverses “flag per-line on → off”" in scene.shown
     assert "needs the commander role" in await scene.click("undo", "member")
     card = deepcopy(scene.card)
     for _ in range(2):
@@ -151,6 +151,26 @@ async def test_an_undo_is_shown_first_and_happens_once(scene, receiver):
     (key, _), (_, undo) = receiver.done.items()
     assert (undo["type"], undo["undoes"]) == ("runbook.undo", key)
     assert buttons_of(scene.card, "undo") == []
+    assert "Confirm: Switch off per-line" in scene.shown
+    await scene.judged(mended=False)
+    assert "With that undone, the fault is there. Still to try: Switch off per-line." in scene.thread
+
+
+async def test_a_target_is_one_in_its_environment_whatever_else_the_alerts_name(scene, receiver):
+    await scene.start(runbooks={"flag": flag(receiver, environments=["production"])})
+    shown = []
+    for service, more in (("cart", {}), ("mail", {"cluster": "eu-1"})):
+        labels = {"alertname": "Slow", "service": service, "environment": "production", "namespace": "shop"}
+        alert = {"status": "firing", "labels": labels | more, "startsAt": scene.pawl.clock().isoformat()}
+        [scene.id] = (await scene.pawl.post("/v1/alerts/alertmanager", {"alerts": [alert]})).json["incidents"]
+        shown.append(await scene.run("flag checkout"))
+    assert "Nothing in this incident points at checkout" in text_of(shown[0])
+    for message in shown:
+        await scene.press(message, "mitigate")
+    [body] = receiver.done.values()
+    assert (body["environment"], body["scope"]) == ("production", {"namespace": "shop"})
+    assert "was not started again" in await scene.press(shown[1], "mitigate")
+    assert "Try again once that can be judged" in text_of(await scene.run("flag checkout"))
 
 
 async def test_two_incidents_do_not_act_on_one_target_at_once(scene, receiver):
@@ -174,6 +194,7 @@ async def test_two_incidents_do_not_act_on_one_target_at_once(scene, receiver):
 async def test_a_kill_switch_holds_an_action_until_it_is_resumed(scene, receiver):
     await offering(scene, receiver)
     await scene.say("/kill flag it misfires")
+    assert "Its kill switch is on" in text_of(await scene.run("flag"))
     await scene.click("mitigate")
     assert (await scene.states(), receiver.calls) == (["held"], [])
     await scene.say("/resume flag")
@@ -191,6 +212,7 @@ async def test_run_takes_parameters_as_people_type_them_within_their_bounds(scen
         "flag shore=5": "no parameter shore",
         "flg": "Did you mean flag?",
         "FLAG on Checkout Share = 7": "shed 0 → 7%",
+        "flag checkout to 9": "shed 0 → 9%",
         "flag share:8, service=checkout": "shed 0 → 8%",
     }.items():
         answer = await scene.run(typed)

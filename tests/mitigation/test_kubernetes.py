@@ -157,6 +157,17 @@ async def test_a_roll_back_looks_past_restarts_and_outlives_scaling(driver, chec
     assert (spec["template"], spec["replicas"]) == (checkout.good, 2)
 
 
+async def test_what_someone_has_rolled_back_is_not_offered_as_the_way_back(driver, checkout):
+    checkout.kubectl("rollout", "undo", "deployment/checkout")
+    checkout.read()
+    with pytest.raises(Impossible, match="no older revision"):
+        await driver("roll-back").plan(SUBJECT)
+    pinned = await driver("roll-back").plan(replace(SUBJECT, parameters={"revision": 2}))
+    assert "was rolled back before" in pinned.warnings[0]
+    checkout.ship("checkout:3")
+    assert "checkout:3 → checkout:1" in (await driver("roll-back").plan(SUBJECT)).changes[1]
+
+
 async def test_a_revision_can_be_pinned(driver, checkout):
     checkout.ship("checkout:3")
     acting = driver("roll-back")

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bot.demo.own_settings import read_own_settings
+from bot.doctor import diagnose_offline
 from bot.draft_settings import check_draft
 from bot.settings import BadSettings, merged
 from pipelines.mitigation.parameters import Parameter
@@ -27,6 +28,7 @@ DOCUMENTED = "\n".join(re.findall(r"```toml\n(.*?)```", (ROOT / "docs/runbooks.m
         ({"kubernetes": CLUSTER, "class": "irreversible", "autonomy": {}}, {}, "only a reversible"),
         ({"kubernetes": CLUSTER, "class": "irreversible"}, {}, "mitigations.irreversible.approval"),
         ({"kubernetes": CLUSTER | {"do": "scale"}}, {}, "parameters.replicas"),
+        ({"kubernetes": CLUSTER, "autonomy": {}, "answers": []}, {}, "autonomy needs answers"),
         ({"kubernetes": CLUSTER, "services": []}, {}, "runbooks.one.services"),
         ({"kubernetes": CLUSTER, "title": "Fix {sevrice}"}, {}, "{sevrice} is not one of"),
         ({"kubernetes": CLUSTER}, {"kubernetes": {"kubeconfig": "actor"}}, "acting needs another"),
@@ -55,6 +57,18 @@ def test_the_documented_runbooks_are_valid_and_the_demo_says_which_really_act(tm
     stand_in = {"url": "http://127.0.0.1:1/", "secret": "s" * 32}
     webhook = own.at(tmp_path, 0, "http://127.0.0.1:1/", stand_in).runbooks["shed"].webhook
     assert (webhook.url, bool(webhook.changes)) == (stand_in["url"], True)
+
+
+async def test_the_doctor_doubts_a_credential_that_is_missing_or_a_copy_of_the_readers(tmp_path):
+    reader, actor, file = (tmp_path / name for name in ("reader", "actor", "pawl.toml"))
+    people = '[roles]\ncommander = ["c0000000-0000-4000-8000-000000000001"]\n'
+    runbooks = DOCUMENTED.replace("/etc/pawl/actor.kubeconfig", str(actor))
+    file.write_text(f'{people}[kubernetes]\nkubeconfig = "{reader}"\n{runbooks}')
+    reader.write_text("one")
+    for content, said in ((None, "does not exist"), ("one", "is a copy"), ("two", "was not read")):
+        if content:
+            actor.write_text(content)
+        assert said in {one.check: one.detail for one in await diagnose_offline(file)}["runbooks.scale"]
 
 
 @given(st.text() | st.integers().map(str))

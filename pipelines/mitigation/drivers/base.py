@@ -23,7 +23,7 @@ class Subject:
     incident: str
     service: str
     environment: str
-    namespace: str | None = None
+    scope: dict[str, str] = field(default_factory=dict)
     parameters: dict[str, JsonValue] = field(default_factory=dict)
 
     @property

@@ -23,6 +23,7 @@ from pipelines.mitigation.parameters import Parameter
 from pipelines.mitigation.settings import KubernetesAction
 
 MARK, CHANGE_CAUSE = "pawl/action", "kubernetes.io/change-cause"
+HISTORY = "deployment.kubernetes.io/revision-history"
 ARGO_CD = ("argocd.argoproj.io/tracking-id", "argocd.argoproj.io/instance")
 FLUX = ("kustomize.toolkit.fluxcd.io/name", "helm.toolkit.fluxcd.io/name")
 CONFLICT_TRIES = 5
@@ -40,7 +41,9 @@ class KubernetesDriver(Driver):
 
     async def plan(self, subject: Subject) -> Plan:
         allowed = self._settings.namespaces
-        if (namespace := subject.namespace or (allowed[0] if len(allowed) == 1 else None)) not in allowed:
+        if (
+            namespace := subject.scope.get("namespace") or (allowed[0] if len(allowed) == 1 else None)
+        ) not in allowed:
             raise Impossible(f"the alert names none of its namespaces: {', '.join(allowed)}")
         name = subject.resource_name(self._settings.deployment)
         if (now := await self._read(f"{namespace}/deployments/{name}")) is None:
@@ -95,14 +98,18 @@ class KubernetesDriver(Driver):
         ]
 
     async def _rolling_back(self, plan: Plan, now: Json, subject: Subject) -> Plan:
-        """To the revision that was asked for, or else the latest that differs by more than a restart."""
+        """To the revision asked for, or else the latest older one that differs by more than a restart."""
         sets, running, revision = await self._replica_sets(now), _template(now), revision_of(now)
         others = [one for one in sets if _unrestarted(_template(one)) != _unrestarted(running)]
+        age = min((_first_revision(one) for one in sets if one not in others), default=revision)
         asked = subject.parameters.get("revision")
-        if (back := next((one for one in others if asked in (None, revision_of(one))), None)) is None:
+        fitting = (
+            one for one in others if (revision_of(one) == asked if asked else _first_revision(one) < age)
+        )
+        if (back := next(fitting, None)) is None:
             kept = ", ".join(str(revision_of(one)) for one in others[:10])
             raise Impossible(
-                f"it can go back only to revision {kept}" if kept else "no earlier revision is kept"
+                f"it can go back only to revision {kept}" if asked and kept else "no older revision is kept"
             )
 
         def move(old: Json, new: Json, **pin: object) -> Plan:
@@ -111,6 +118,8 @@ class KubernetesDriver(Driver):
             return _with(plan, changes, replica_set=name_of(new), wanted=_digest(_template(new)), **pin)
 
         forward = move(now, back)
+        if _first_revision(back) > age:
+            forward.warnings.append("That revision is newer than this one, and was rolled back before.")
         if left := next((one for one in sets if _template(one) == running), None):
             # The controller numbers the roll-back a moment after it is made.
             forward.undo = move(
@@ -219,6 +228,12 @@ def _template(owner: Json) -> Json:
     template: Json = deepcopy(owner["spec"]["template"])
     template["metadata"].get("labels", {}).pop("pod-template-hash", None)
     return template
+
+
+def _first_revision(replica_set: Json) -> int:
+    """One that is rolled back to gets a new number, and keeps its old ones."""
+    history = dig(replica_set, "metadata.annotations", {}).get(HISTORY, "").split(",")
+    return min([revision_of(replica_set), *(int(one) for one in history if one.isdecimal())])
 
 
 def _unrestarted(template: Json) -> Json:

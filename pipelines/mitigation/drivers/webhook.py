@@ -55,7 +55,7 @@ class WebhookDriver(Driver):
             plan.warnings, plan.pin = listed(preview.warnings), {"version": preview.version}
         else:
             forward = [filled(self._settings.changes, values)]
-            back = [f"Undoes: {forward[0]}"]
+            back = [f"Reverses “{forward[0]}”"]
         if self._settings.undo:
             plan.undo = plan.model_copy(update={"changes": listed(back), "warnings": [], "pin": {}})
         plan.changes = listed(forward)
@@ -95,5 +95,6 @@ def _body(kind: str, subject: Subject) -> dict[str, JsonValue]:
         "incident": subject.incident,
         "service": subject.service,
         "environment": subject.environment or None,
+        "scope": {**subject.scope},
         "parameters": subject.parameters,
     }
