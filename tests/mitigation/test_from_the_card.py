@@ -239,3 +239,15 @@ async def test_a_webhook_can_say_what_would_change_and_is_given_that_version_bac
         assert [body["version"] for body in receiver.done.values()] == ["v7"]
         receiver.answer = {"changes": "all of it"}
         assert "the webhook's answer is not a plan" in text_of(await scene.run("flag checkout"))
+
+
+async def test_the_card_holds_the_largest_plans_and_the_most_actions(scene):
+    async with Previewing() as receiver:
+        change = {"what": "é" * 80, "from": "a b " * 20, "to": "c d " * 20}
+        receiver.answer = {"changes": [change] * 10, "warnings": ["w " * 125] * 3}
+        await offering(scene, receiver, webhook={"changes": "", "preview": True})
+        for _ in range(20):
+            await scene.click("undo" if len(receiver.done) % 2 else "mitigate")
+        assert "at most 20 actions" in await scene.click("mitigate")
+        assert len(receiver.done) == 20
+        assert "/timeline has them" in scene.shown

@@ -56,6 +56,8 @@ def chart_of(
     origin = timing.onset.at if timing.onset else first
     width = (last - first) / MOST_POINTS + timedelta(seconds=1)
     bins = [list(group) for _, group in groupby(periods, lambda one: (one.at - origin) // width)]
+    if len(bins) > 2 and bins[-2][0].at >= origin and last - bins[-1][0].at < width / 2:
+        bins[-2:] = [[one for part in bins[-2:] for one in part]]  # a sliver would pass for a turn
     deployed = [Mark(at=one.at, label=f"{shorten(one.service, 40)} {one.name} deployed") for one in shipped]
     began = [Mark(at=timing.onset.at, label="Onset")] if timing.onset else []
     marks = [*began, *[one for one in deployed if one.at >= first][:MOST_DEPLOYMENTS], *marks]

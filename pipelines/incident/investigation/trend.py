@@ -60,7 +60,8 @@ def trend_of(
     figures = "; ".join(one.clause for one in readings)
     if symptom and readings[0].level == "unclear":
         return Trend("unknown", f"{counted(round(requests), 'request')} leave it open: {figures}", symptom)
-    return Trend("normal", figures, symptom)
+    doubt = " (too few to tell)" * any(one.level == "unclear" for one in readings[1:])
+    return Trend("normal", figures + doubt, symptom)
 
 
 class Reading(NamedTuple):
