@@ -75,7 +75,7 @@ class Aftermath:
 
     @property
     def cards(self) -> int:
-        return sum(one["id"] == one["thread"] for one in self.messages)
+        return sum(one["from_bot"] and one["id"] == one["thread"] for one in self.messages)
 
     @property
     def extra_cards(self) -> int:

@@ -159,7 +159,8 @@ class Senders:
 
     async def mitigate(self, name: str, dice: Random) -> None:
         """Asks for a runbook on a new Deployment. People press twice, and it may be rolled out again."""
-        cluster, teams, app = self._world.cluster, self._world.teams, f"app-{name}-{token_hex(2)}"
+        cluster, teams, team = self._world.cluster, self._world.teams, dice.choice(SERVICES)
+        app = f"app-{team}-{token_hex(4)}"
         assert cluster
         for version in (1, 2):
             await cluster.ship(app, version)
@@ -168,7 +169,7 @@ class Senders:
         self.receipts.alerts.append(SentAlert(app, name, 3, incident))
         sent = SentMitigation(app, incident, dice.choice(list(RUNBOOKS)))
         self.receipts.mitigations.append(sent)
-        shown = await self._plan_of(sent, dice.choice(list(CHANNELS.values())))
+        shown = await self._plan_of(sent, CHANNELS[team])
         data = button(shown["activity"], "mitigate")["data"]
 
         async def press(user: str) -> None:

@@ -163,9 +163,12 @@ def _settings(
         local,
         {
             "tokens": {"demo": {"secret": TOKEN}},
-            "teams": {"routes": [{"match": [name], "channel": to} for name, to in CHANNELS.items()]},
+            "teams": {
+                "routes": [{"match": [name, f"app-{name}-*"], "channel": to} for name, to in CHANNELS.items()]
+            },
             "store": store | {"lease_seconds": 5, "timeout_seconds": patience},
             "worker": {"concurrency": 8, "first_retry_seconds": 0.5, "longest_retry_seconds": 4},
+            "mitigations": {"settle_minutes": 0, "watch_minutes": 0.05},
             "approvals": {"classes": {"irreversible": UNHURRIED}},
             "workflows": dict.fromkeys(WORKFLOWS, workflow),
             "risks": {"model": model("adviser"), "packs": {PACK: {"action_webhook": actions}}},

@@ -28,7 +28,7 @@ class Asked(Payload):
     address: Address
 
 
-SHOW = JobKind("command.run", "calls", attempts=3, payload=Asked)
+SHOW = JobKind("command.run", "calls", attempts=8, payload=Asked)
 
 
 async def run(pawl: Services, request: Request) -> None:

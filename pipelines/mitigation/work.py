@@ -45,12 +45,12 @@ class Lesson(Payload):
     """When the run began, if it counts towards autonomy."""
 
 
-OFFER = JobKind("mitigation.offer", "calls", attempts=4)
+OFFER = JobKind("mitigation.offer", "calls", attempts=8)
 START = JobKind("mitigation.start", "records", payload=One)
 ANNOUNCED = JobKind("mitigation.announced", "records", payload=One)
 DUE = JobKind("mitigation.due", "records", payload=One)
 EXECUTE = JobKind("mitigation.execute", "calls", attempts=8, payload=One)
-WATCH = JobKind("mitigation.watch", "calls", attempts=6, payload=One)
+WATCH = JobKind("mitigation.watch", "calls", attempts=8, payload=One)
 LEARN = JobKind("mitigation.learn", "records", attempts=30, payload=Lesson)
 
 
