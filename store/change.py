@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any, Generic, TypeVar
 
-from pydantic import JsonValue
+from pydantic import Field, JsonValue
 
 from domain.base import Value, fingerprint
 from domain.people import Person
@@ -21,7 +21,7 @@ CARD = JobKind("card", "cards", attempts=30)
 class Reply(Payload):
     text: str
     mention: list[Person] = []
-    then: Job | None = None
+    then: Job | None = Field(None, exclude_if=lambda job: job is None)
     """Added once Teams has taken a reply that mentions someone."""
 
 

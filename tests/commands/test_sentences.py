@@ -95,10 +95,19 @@ def test_a_sentence_asks_first(message):
 
 
 @pytest.mark.parametrize(
-    "message", [*COMMAND_SHAPED.strip().splitlines(), *(one.example.lstrip("/") for one in COMMANDS)]
+    "message",
+    [
+        *COMMAND_SHAPED.strip().splitlines(),
+        *(one.example.lstrip("/") for one in COMMANDS if one.name != "did"),
+    ],
 )
 def test_a_command_needs_no_slash(message):
     assert not asks(message)
+
+
+@pytest.mark.parametrize("message", ["did INC-42 recover", "did INC-42 failed over the database"])
+def test_did_needs_its_slash_since_its_shape_is_that_of_a_question(message):
+    assert asks(message)
 
 
 async def test_a_sentence_changes_nothing_until_it_is_sent_with_the_slash(pawl):
