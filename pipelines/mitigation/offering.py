@@ -75,13 +75,13 @@ class Offering:
         for hypothesis, names in choosing.for_card(self._runbooks.named, incident, alert) if alert else ():
             for name in names:
                 assert alert
-                offered = any(
-                    (one.runbook, one.service) == (name, hypothesis.service) for one in planned.offers
-                )
-                if offered or await self._plan(
-                    planned, incident, alert, name, hypothesis.service, hypothesis, {}
-                ):
+                if any((one.runbook, one.service) == (name, hypothesis.service) for one in planned.offers):
                     break
+                result = await self._plan(incident, alert, name, hypothesis.service, hypothesis, {})
+                if isinstance(result, Offer):
+                    planned.offers.append(result)
+                    break
+                planned.problems.append(result)
         acts = bool(planned.offers) and await self._may_act(incident, planned.offers[0])
 
         def store(change: Change[Incident]) -> None:
@@ -112,17 +112,22 @@ class Offering:
         }
         allowed, planned = [pair for pair in pairs if not bounds[pair]], Planned([], [])
 
-        async def plan(name: str, service: str) -> Planned:
-            runbook, found, own = self._runbooks.named[name], incident.investigation, Planned([], [])
+        async def plan(name: str, service: str) -> Offer | str:
+            runbook, found = self._runbooks.named[name], incident.investigation
             fitting = (one for one in suspects if found and choosing.answers(runbook, one, found))
             hypothesis = next((one for one in fitting if one.service == service), None)
-            await self._plan(own, incident, alert, name, service, hypothesis, typed)
-            return own
+            result = await self._plan(incident, alert, name, service, hypothesis, typed)
+            return (
+                await self._as_of_now(incident, result, service in named)
+                if isinstance(result, Offer)
+                else result
+            )
 
-        for one in await asyncio.gather(*(plan(*pair) for pair in allowed[:MOST_SHOWN])):
-            for offer in one.offers:
-                await self._as_of_now(planned, incident, offer, offer.service in named)
-            planned.problems.extend(one.problems)
+        for result in await asyncio.gather(*(plan(*pair) for pair in allowed[:MOST_SHOWN])):
+            if isinstance(result, Offer):
+                planned.offers.append(result)
+            else:
+                planned.problems.append(result)
         if not allowed:
             planned.problems.extend(
                 f"{one} on {each}: {bounds[one, each]}." for one, each in pairs[:MOST_SHOWN]
@@ -141,15 +146,14 @@ class Offering:
 
     async def _plan(
         self,
-        planned: Planned,
         incident: Incident,
         alert: Alert,
         name: str,
         service: str,
         hypothesis: Hypothesis | None,
         typed: Mapping[str, str],
-    ) -> bool:
-        """Adds the offer, or else why there is none."""
+    ) -> Offer | str:
+        """The offer, or else why there is none."""
         runbook, found = self._runbooks.named[name], incident.investigation
         values = values_of(runbook.parameters, typed)
         environment = choosing.environment_of(alert)
@@ -160,8 +164,7 @@ class Offering:
                 raise Impossible("its class is blocked, so Pawl never runs it")
             plan = await with_retries(partial(self._runbooks.drivers[name].plan, subject), 2, PLAN_SECONDS)
         except Exception as error:
-            planned.problems.append(f"{title} ({name}) is not offered: {_reason(error).rstrip('.')}.")
-            return False
+            return f"{title} ({name}) is not offered: {_reason(error).rstrip('.')}."
         seen = await self._targets.look(plan, incident.id)
         own = [one for one in incident.standing_actions if one.name == name and one.offer]
         repeats = any(one.offer and one.offer.plan.lock == plan.lock for one in own)
@@ -185,8 +188,7 @@ class Offering:
         )
         if all(one.name != name for one in incident.mitigations if one.recovery):
             offer.track = (await self._autonomy.ladder(offer)).track(hypothesis.query if hypothesis else "")
-        planned.offers.append(offer)
-        return True
+        return offer
 
     def _recent(self, seen: Seen, incident: Incident) -> list[str]:
         """A warning of what another incident has just done to the target."""
@@ -195,16 +197,15 @@ class Offering:
             return []
         return [f"{last.incident} changed this target at {last.at:%H:%M} UTC: {last.title}."]
 
-    async def _as_of_now(self, planned: Planned, incident: Incident, offer: Offer, suspected: bool) -> None:
-        """Adds an offer to the answer to `/run`, with what would stop it at this moment."""
+    async def _as_of_now(self, incident: Incident, offer: Offer, suspected: bool) -> Offer | str:
+        """The offer as `/run` shows it, or else what would stop it at this moment."""
         if busy := (await self._targets.look(offer.plan, incident.id)).busy:
-            planned.problems.append(f"{offer.title} is not offered. {busy.holding(offer.plan)}")
-            return
+            return f"{offer.title} is not offered. {busy.holding(offer.plan)}"
         if not suspected:
             offer.plan.warnings.append(f"Nothing in this incident points at {offer.service}.")
         if await self._switches.is_on(offer.runbook):
             offer.plan.warnings.append("Its kill switch is on, so it will be held until /resume.")
-        planned.offers.append(offer)
+        return offer
 
     async def _may_act(self, incident: Incident, offer: Offer) -> bool:
         """Whether it goes ahead unless stopped. One that has earned that, and may not, is told why."""

@@ -38,6 +38,8 @@ class Verdict(NamedTuple):
     final: bool = True
     """False if later data may change it."""
     symptom: Measure | None = None
+    unseen: bool = False
+    """Whether requests cannot show this fault at all."""
 
 
 def from_timeline(table: Table, period: timedelta, times: Times) -> Verdict:
@@ -58,7 +60,7 @@ def from_timeline(table: Table, period: timedelta, times: Times) -> Verdict:
         improving = trend(reach - times.watch / 2, times.until).state == "normal"
         return Verdict("not-recovered", now.figures, not improving, now.symptom)
     if now.symptom is None:
-        return Verdict("unknown", f"{UNSEEN} ({now.figures})")
+        return Verdict("unknown", f"{UNSEEN} ({now.figures})", unseen=True)
     if times.acted and trend(times.acted - times.watch, times.acted - period).state == "normal":
         return Verdict(
             "unknown", f"it was back to normal before the action ({now.figures})", True, now.symptom

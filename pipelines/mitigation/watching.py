@@ -14,7 +14,7 @@ from pipelines.incident.investigation.inquiry import Inquiry
 from pipelines.incident.similar import REMEMBER
 from pipelines.mitigation import choosing, work
 from pipelines.mitigation.offering import Offering
-from pipelines.mitigation.recovery import UNSEEN, Times, Verdict, from_cluster, from_timeline
+from pipelines.mitigation.recovery import Times, Verdict, from_cluster, from_timeline
 from pipelines.mitigation.runbooks import Runbooks
 from pipelines.mitigation.work import OFFER, WATCH
 from store.change import Change
@@ -86,7 +86,7 @@ class Watching:
             for one in choosing.standing_hypotheses(incident)
             if one.verdict == "verified" and one.query in catalog and catalog.get(one.query).cluster
         }
-        if in_cluster and not overtaken and verdict.figures.startswith((NO_REQUESTS, UNSEEN)):
+        if in_cluster and not overtaken and verdict.unseen:
             verdict = await from_cluster(inquiry, in_cluster)
         return verdict, chart
 
@@ -100,7 +100,7 @@ class Watching:
             unread = next(iter(inquiry.survey.failures()), None) or (timeline and timeline[0].error)
             if unread and inquiry.runner.languages:
                 return Verdict("unknown", f"a source could not be read ({unread.rstrip('.')})", False), None
-            return Verdict("unknown", NO_REQUESTS), None
+            return Verdict("unknown", NO_REQUESTS, unseen=True), None
         _, table, timing = timeline
         onset = found.chart.onset if found and found.chart else None
         acted = action.done_at if action.offer and not action.undoes else None
@@ -113,9 +113,9 @@ class Watching:
         began = onset or times.healthy_until
         marks = [*([Mark(at=onset, label="Onset")] if onset else []), *marks[-3:]]
         chart = close_up(table, shown, marks, began - (until - began) / 2)
-        return verdict._replace(
-            figures=f"{shorten(service, 80)}, {verdict.figures}"
-        ) if verdict.symptom else verdict, chart
+        if verdict.symptom:
+            verdict = verdict._replace(figures=f"{shorten(service, 80)}, {verdict.figures}")
+        return verdict, chart
 
     async def _conclude(self, incident_id: str, name: str, verdict: Verdict, chart: Chart | None) -> None:
         _, alert = await self._offering.read(incident_id)
