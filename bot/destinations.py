@@ -10,6 +10,8 @@ from bot.throttle import Throttle
 from cards.elements import Json
 from clients.teams import Forbidden, Removed, TeamsClient
 from domain.digest import Digest
+from domain.incident import Incident
+from domain.notice import Notice
 from domain.record import CardPlace, Record
 from domain.routing import Route, route_of
 from domain.send_budget import Posting, Share
@@ -33,6 +35,7 @@ class Destinations:
         teams: TeamsClient,
         routes: Sequence[Route],
         default_channel: str | None,
+        stakeholders_channel: str | None = None,
     ) -> None:
         self.throttle = Throttle(records)
         self._clock = records.clock
@@ -40,16 +43,26 @@ class Destinations:
         self._teams = teams
         self._routes = routes
         self._default_channel = default_channel
+        self._stakeholders_channel = stakeholders_channel
 
     async def usable(self, record: Record) -> list[str]:
         """The channels that may have this record's card and are worth a try now, best first."""
         directory = await self._channels.directory()
-        allowed = directory.defaults(self._default_channel, self._routes)
-        if isinstance(record, Digest):  # it lists what was routed to its channel
+        first, *spare = directory.defaults(self._default_channel, self._routes) or [""]
+        allowed = [
+            one for one in (first, *(one for one in spare if one != self._stakeholders_channel)) if one
+        ]
+        if isinstance(record, Digest | Notice) and record.channel:
             allowed = [record.channel]
-        elif (route := route_of(self._routes, record)) and route.channel:
+        elif (route := self._route(record)) and route.channel:
             allowed = [route.channel, *(allowed if route.fallback else ())]
         return [one for one in dict.fromkeys(allowed) if directory.worth_trying(one, self._clock())]
+
+    def _route(self, record: Record) -> Route | None:
+        """An incident that has been on a private route stays in that route's channel."""
+        been_on = record.routes if isinstance(record, Incident) else ()
+        private = (one for one in self._routes if one.private and one.key in been_on)
+        return next(private, None) or route_of(self._routes, record)
 
     async def gone(self, channel: str) -> bool:
         """Whether it has been lost for so long that only open records and calls still wait for it."""

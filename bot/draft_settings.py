@@ -33,7 +33,7 @@ def check_draft(written: dict[str, Any]) -> Draft:
     except ValidationError as error:
         for fault in error.errors():
             key = fault["loc"]
-            if key in TENANT_KEYS or (fault["type"] == "missing" and key[-1] == "secret"):
+            if key in TENANT_KEYS or (fault["type"] == "missing" and key[-1] in ("secret", "routing_key")):
                 put(written, key, NO_ID if key in TENANT_KEYS else made_up_secret(key))
                 unset[field_path(key)] = key
     try:

@@ -2,24 +2,28 @@
 
 import os
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from uuid import UUID
 
-from pydantic import BeforeValidator, Field, SecretStr, ValidationError, model_validator
+from pydantic import Field, SecretStr, ValidationError, model_validator
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsError
 
 from bot.tracing import TracingSettings
 from bot.worker import WorkerSettings
 from clients.files import read_toml
 from clients.git import RepositorySettings, check_repositories
+from clients.graph import GraphSettings
 from clients.model import ModelSettings
+from clients.pagerduty import PagerDutySettings
 from clients.prometheus import PrometheusSettings
 from clients.prompts import PromptSettings
 from clients.telemetry import TelemetrySettings
 from clients.webhook import FallbackWebhook
 from domain.approval import ApprovalPolicy
 from domain.base import Section, describe
+from domain.clock import Clock, system_clock
 from domain.mitigation import BY_HAND, REVERT
 from domain.people import COMMANDER, Person, Roles
 from domain.routing import Route
@@ -32,6 +36,7 @@ from pipelines.incident.cluster import KubernetesSettings
 from pipelines.incident.investigation import InvestigationSettings
 from pipelines.incident.settings import IncidentSettings
 from pipelines.mitigation.settings import MitigationSettings, Runbook
+from pipelines.on_call.settings import Member, RotationSettings
 from pipelines.risk.settings import RiskSettings
 from store.settings import StoreSettings
 
@@ -62,6 +67,7 @@ class TeamsSettings(Section):
         None, description="Where cards go if no route says; by default, where the bot was first installed."
     )
     routes: tuple[Route, ...] = Field((), description="The first that matches picks the channel.")
+    stakeholders_channel: str | None = Field(None, description="Where `/update` posts, if no route says.")
     fallback_webhook: FallbackWebhook | None = Field(
         None, description="Told of a Sev0 or Sev1 that Teams does not take in time."
     )
@@ -69,18 +75,6 @@ class TeamsSettings(Section):
         "https://login.botframework.com/v1/.well-known/openidconfiguration",
         description="Where the Bot Framework publishes its signing keys.",
     )
-
-
-class Member(Section):
-    id: UUID = Field(description="The Entra object id.")
-    name: str | None = Field(
-        None, max_length=80, description="Shown in mentions. Without it, Teams is asked."
-    )
-
-
-Members = list[
-    Annotated[Member, BeforeValidator(lambda given: {"id": given} if isinstance(given, str) else given)]
-]
 
 
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$")]
@@ -96,7 +90,14 @@ class Settings(Section):
     teams: TeamsSettings
     server: ServerSettings = ServerSettings()
     tokens: dict[str, TokenSettings] = Field({}, description="The API's callers, by a name of your choice.")
-    roles: dict[str, Members] = Field({}, description="`ROLE = [...]` lists object ids, or `{id, name}`.")
+    roles: dict[str, list[Member]] = Field(
+        {}, description="`ROLE = [...]` lists object ids, or `{id, name}`."
+    )
+    graph: GraphSettings = GraphSettings()
+    rotations: dict[Name, RotationSettings] = Field({}, description="Who is on call, by the team's name.")
+    pagerduty: dict[Name, PagerDutySettings] = Field(
+        {}, description="A service in PagerDuty, by a name of your choice."
+    )
     store: StoreSettings = StoreSettings()
     worker: WorkerSettings = WorkerSettings()
     tracing: TracingSettings = TracingSettings()
@@ -135,7 +136,7 @@ class Settings(Section):
         policies, people = self.approvals.policies(), self.people()
         for name in {one.action_class for one in self.runbooks.values()} - {"blocked"}:
             rules = self.mitigations.rules(name == "reversible")
-            if not people.members(rules.role):
+            if not people.most_members(rules.role):
                 raise ValueError(f"mitigations.{name}.role: {rules.role!r} has no members in [roles]")
             if rules.approval and rules.approval not in policies:
                 raise ValueError(f"mitigations.{name}.approval: there is no class {rules.approval!r}")
@@ -170,9 +171,19 @@ class Settings(Section):
 
     @model_validator(mode="after")
     def _routes_name_roles(self) -> Self:
+        people = self.people()
+        if shared := self.rotations.keys() & {COMMANDER, *self.roles, *self.graph.groups}:
+            raise ValueError(f"rotations.{min(shared)}: a role has this name")
         for number, route in enumerate(self.teams.routes):
-            if route.commanders != COMMANDER and route.commanders not in self.roles:
+            if route.commanders != COMMANDER and route.commanders not in people:
                 raise ValueError(f"teams.routes.{number}.commanders: there is no role {route.commanders!r}")
+            for place, step in enumerate(route.chain):
+                key = f"teams.routes.{number}.chain.{place}.who"
+                if step.how == "pagerduty" and step.who not in self.pagerduty:
+                    raise ValueError(f"{key}: there is no [pagerduty.{step.who}]")
+                if step.how != "pagerduty" and step.who not in people:
+                    hint = '; for PagerDuty, add how = "pagerduty"' * (step.who in self.pagerduty)
+                    raise ValueError(f"{key}: there is no role or rotation {step.who!r}{hint}")
         return self
 
     def switches(self) -> list[str]:
@@ -190,21 +201,32 @@ class Settings(Section):
         shared = self.approvals.policies()
         return {None: shared, **{name: one.policies(shared) for name, one in self.workflows.items()}}
 
-    def people(self) -> Roles:
+    def members(self) -> dict[str, Sequence[Member]]:
+        """The people listed for each role and each rotation."""
+        return {**self.roles, **{name: one.people for name, one in self.rotations.items()}}
+
+    def people(self, clock: Clock = system_clock) -> Roles:
         """A member with no name in any role is shown as `commander 2` until Teams gives one."""
-        everyone = [member for members in self.roles.values() for member in members]
+        listed = self.members()
+        everyone = [member for members in listed.values() for member in members]
         names = {member.id: member.name for member in everyone if member.name}
 
-        def person(role: str, number: int, member: Member) -> Person:
-            stand_in = f"{role} {number}" if len(self.roles[role]) > 1 else role
-            return Person(id=str(member.id), name=member.name or names.get(member.id, stand_in))
+        def people(role: str) -> list[Person]:
+            several = len(listed[role]) > 1
+            return [
+                Person(
+                    id=str(one.id),
+                    name=one.name or names.get(one.id, f"{role} {number}" if several else role),
+                )
+                for number, one in enumerate(listed[role], 1)
+            ]
 
         return Roles(
-            {
-                role: [person(role, number, member) for number, member in enumerate(members, 1)]
-                for role, members in self.roles.items()
-            },
+            {role: people(role) for role in self.roles},
             by_id_alone=[str(member.id) for member in everyone if member.id not in names],
+            groups=self.graph.groups,
+            rotations={name: one.rotation(name, people(name)) for name, one in self.rotations.items()},
+            clock=clock,
         )
 
 

@@ -43,9 +43,8 @@ def _draw(incident: Incident, room: Room) -> Json:
         and room.left_out
         and aside(f"Left out to fit: {room.left_out}. GET /v1/incidents/{incident.id} has it all.")
     )
-    called = (
-        incident.commanders[: 5 * detail + 5] if any(one.status == "called" for one in incident.live) else []
-    )
+    called = incident.commanders[: 5 * detail + 5] if incident.unanswered else []
+    awaited = incident.state == "open" or incident.awaited_teams
     # With none of its alerts firing, what a person keeps open is not what the last alert described.
     described = incident.resolved_at or any(one.id == incident.lead for one in incident.live)
     return card(
@@ -57,9 +56,9 @@ def _draw(incident: Incident, room: Room) -> Json:
             chart_section(latest_chart(incident) if room.first else None),
             *investigation_section(incident, room),
             left_out if left_out and room.rest < 2 else None,
-            mentions(called, "Commanders: "),
+            mentions(called, "Called: " if incident.pages or incident.pager_alerts else "Commanders: "),
             buttons(
-                execute("Acknowledge", "acknowledge", incident.id) if incident.state == "open" else None,
+                execute("Acknowledge", "acknowledge", incident.id) if awaited else None,
                 _resolve_button(incident),
                 wrong_button(incident),
             ),
@@ -118,11 +117,20 @@ def incident_facts(incident: Incident, always: bool = False, rules: int = 8) -> 
         fact("Cause", shorten(incident.cause, 500)),
         fact("Declared by", incident.declared_by.name if incident.declared_by else None),
         fact("Assigned to", incident.assignee.name if incident.assignee else None),
+        fact("Paged", shorten(_paged(incident), 400)),
         line(When("**Silenced until**", None if incident.resolved_at else incident.silenced_until)),
         fact("Follows", incident.previous),
         fact("Merged in", shorten(", ".join(incident.merged), 200)),
         fact("Same culprit", related),
     ]
+
+
+def _paged(incident: Incident) -> str:
+    unanswered = "no answer" if incident.resolved_at else "no answer yet"
+    return "; ".join(
+        f"{name} ({team.answered_by.name + ' answered' if team.answered_by else unanswered})"
+        for name, team in incident.paged_teams.items()
+    )
 
 
 def _standing(incident: Incident) -> list[str]:

@@ -22,26 +22,34 @@ REVIEW_LEVELS = [
 """Lines in a section, lines among the notes, and characters in a line."""
 
 
+def incident_row(one: Incident) -> Json | None:
+    return box(
+        line(bold(f"{one.id} · Sev{one.severity}"), f"  {shorten(one.title, 120)}"),
+        aside(_standing(one), When("Since", one.resolved_at or one.created_at), spacing="None"),
+    )
+
+
 def incidents_card(
-    incidents: Sequence[Incident], total: int, state: str = "open", matching: str = "", remark: str = ""
+    incidents: Sequence[Incident],
+    total: int | None,
+    state: str = "open",
+    matching: str = "",
+    remark: str = "",
 ) -> Json:
-    """`state` is open, resolved or all. `matching` holds the words that narrowed the list."""
-    rows = [
-        box(
-            line(bold(f"{one.id} · Sev{one.severity}"), f"  {shorten(one.title, 120)}"),
-            aside(_standing(one), When("Since", one.resolved_at or one.created_at), spacing="None"),
-        )
-        for one in incidents
-    ]
+    """`state` is open, resolved or all. `matching` holds the words that narrowed the list.
+
+    `total` is None if there are more than these, and they were not counted.
+    """
+    rows = list(map(incident_row, incidents))
     noun = "incident" if state == "all" else f"{state} incident"
+    found = counted(total, noun) if total is not None else f"The first {counted(len(rows), noun)}"
     if matching:
-        title = (
-            f"{counted(total, noun)} matching “{matching}”" if rows else f"No {noun} matches “{matching}”."
-        )
+        title = f"{found} matching “{matching}”" if rows else f"No {noun} matches “{matching}”."
     else:
-        title = counted(total, noun) if rows else f"No incident is {'recorded' if state == 'all' else state}."
-    order = "none of them worse" if state == "open" else "all earlier"
-    more = aside(f"and {total - len(rows):,} more, {order}") if total > len(rows) else None
+        title = found if rows else f"No incident is {'recorded' if state == 'all' else state}."
+    more = (
+        aside(f"and {total - len(rows):,} more, none of them worse") if total and total > len(rows) else None
+    )
     return card([heading(title), *rows, more, aside(remark)])
 
 
@@ -119,16 +127,15 @@ def _ends(lines: list[str], most: int) -> list[str]:
     return [*lines[: most // 2], f"… {len(lines) - most:,} more …", *lines[-(most // 2) :]]
 
 
+def silence_row(one: Silence, room: int) -> Json | None:
+    where = " on their routes" if one.routes else ""
+    said = shorten(f", by {one.by.name}{where}: {one.reason}", room)
+    return line(bold(one.subject), said, When("Until", one.until))
+
+
 def silences_card(silences: Sequence[Silence]) -> Json:
     def draw(room: int) -> Json:
-        rows = [
-            line(
-                bold(one.subject),
-                shorten(f", by {one.by.name}: {one.reason}", room),
-                When("Until", one.until),
-            )
-            for one in silences[: room // 4]
-        ]
+        rows = [silence_row(one, room) for one in silences[: room // 4]]
         more = aside(f"and {len(silences) - len(rows)} more") if len(silences) > len(rows) else None
         return card(
             [

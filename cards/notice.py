@@ -8,7 +8,7 @@ from domain.notice import Notice
 from domain.people import Person
 from domain.redaction import hide_secrets, redact
 
-TYPED_FACTS = ("By", "Reason", "Evidence")
+TYPED_FACTS = ("By", "Reason", "Evidence", "Update")
 """These hold what a commander typed, which is kept but for secrets. The others may quote a run."""
 
 

@@ -5,11 +5,12 @@ from datetime import timedelta
 from math import ceil
 
 from cards.elements import Json, aside, box, card, fact, heading, line
-from domain.figures import DayFigures, Sample
+from domain.figures import DayFigures, Sample, loads
 from domain.text import counted, duration
 
 BARS = "▁▂▃▄▅▆▇█"
 MOST_BARS = 31
+MOST_PEOPLE = 15
 NOTHING = "no cases yet"
 
 
@@ -56,9 +57,25 @@ def stats_card(days: Sequence[DayFigures]) -> Json:
                 share("Auditor agreement", "auditor_agreed", "reviewed run"),
                 fact("Refused", f"{counted(queries, 'query', 'queries')}, {counted(actions, 'action')}"),
             ),
+            *_pages(days),
             aside("Days are UTC. Medians are rounded to two significant digits."),
         ]
     )
+
+
+def _pages(days: Sequence[DayFigures]) -> list[Json | None]:
+    if not (people := loads(days)):
+        return [fact("Pages", NOTHING)]
+    rows = [
+        fact(one.name, f"{counted(one.pages, 'page')}, {one.at_night:,} at night")
+        for one in people[:MOST_PEOPLE]
+    ]
+    others = len(people) - len(rows)
+    return [
+        heading("Pages"),
+        box(*rows),
+        aside(f"and {counted(others, 'other')}, with no more") if others else None,
+    ]
 
 
 def _actions(days: Sequence[DayFigures]) -> str:

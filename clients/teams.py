@@ -114,9 +114,23 @@ class TeamsClient:
         query = {"isTargetedActivity": "true"} if only_to else None
         await self._call("POST", service_url, [conversation, "activities"], activity | self._sender, query)
 
+    async def send_to(self, service_url: str, member: str, activity: Json) -> tuple[str, str]:
+        """Posts in the member's personal chat, and returns the ids of that chat and of the message."""
+        body = {
+            "bot": self._sender.get("from"),
+            "members": [{"id": member}],
+            "channelData": {"tenant": {"id": self._tenant}},
+        }
+        chat = (await self._call("POST", service_url, [], body))["id"]
+        alerting = activity | self._sender | {"channelData": {"notification": {"alert": True}}}
+        return chat, (await self._call("POST", service_url, [chat, "activities"], alerting))["id"]
+
+    async def member(self, service_url: str, conversation: str, member: str) -> Json:
+        """Their `id`, `name` and `aadObjectId`. `member` is either of those ids."""
+        return await self._call("GET", service_url, [conversation, "members", member], None)
+
     async def name_of(self, service_url: str, channel: str, member: str) -> str | None:
-        """`member` is an Entra object id."""
-        name = (await self._call("GET", service_url, [channel, "members", member], None)).get("name")
+        name = (await self.member(service_url, channel, member)).get("name")
         return name if isinstance(name, str) else None
 
     async def token(self) -> str:

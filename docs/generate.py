@@ -25,7 +25,7 @@ def _table(head: str, rows: Iterable[Iterable[str]]) -> str:
 
 
 def commands() -> str:
-    rows = ((f"`{one.usage}`", one.help, one.role or "anyone", f"`{one.example}`") for one in COMMANDS)
+    rows = ((f"`{one.usage}`", one.help, one.who or "anyone", f"`{one.example}`") for one in COMMANDS)
     return _table("Command, Does, Who, Example", rows)
 
 

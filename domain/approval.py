@@ -2,13 +2,16 @@
 
 import json
 from datetime import datetime, timedelta
+from itertools import pairwise
 from typing import Literal, Self
 
 from pydantic import Field, JsonValue, model_validator
 
 from domain.action import Progress, Ref
 from domain.action import State as ActionState
-from domain.base import Section, Value, fingerprint
+from domain.base import Value, fingerprint
+from domain.chain import Calling, Chain, Chained, Step
+from domain.page import Attempt, Page, Paged
 from domain.people import Person, Roles
 from domain.record import Priority, Record
 
@@ -20,7 +23,7 @@ _FORMER: dict[Execution, ActionState] = {"done": "executed", "failed": "failed"}
 MAX_SHOWN_BYTES = 44_000
 
 
-class ApprovalPolicy(Section):
+class ApprovalPolicy(Chained):
     role: str = Field("approver", description="The role that decides.")
     quorum: int = Field(1, ge=1, le=10, description="How many different people must approve.")
     deadline_minutes: float = Field(60, gt=0, le=525_600, description="When it expires, executing nothing.")
@@ -43,7 +46,29 @@ class ApprovalPolicy(Section):
         for name in ("remind_minutes", "escalate_minutes"):
             if (getattr(self, name) or 0) >= self.deadline_minutes:
                 raise ValueError(f"{name} must be less than deadline_minutes")
+        if self.chain and (self.remind_minutes or self.escalate_to):
+            raise ValueError(
+                "a chain takes the place of remind_minutes and escalate_to; set one or the other"
+            )
+        if any(step.how == "pagerduty" for step in self.chain):
+            raise ValueError("chain: nobody can approve in PagerDuty, so a step is `mention` or `chat`")
         return self
+
+    @property
+    def roles(self) -> list[str]:
+        """All that it may ask."""
+        return list(dict.fromkeys([self.role, *(step.who for step in self.calls.steps)]))
+
+    @property
+    def calls(self) -> Chain:
+        """Its own chain, or else the request, a reminder, and any second role."""
+        if own := self.own_chain:
+            return own
+        times = [(timedelta(), self.role), (self.remind_after, self.role)]
+        times = sorted([*times, (self.escalate_after, self.escalate_to)] if self.escalate_to else times)
+        waits = [(later - at) / timedelta(minutes=1) for (at, _), (later, _) in pairwise(times)]
+        steps = zip(times, [*waits, 0], strict=True)
+        return Chain(steps=[Step(who=who, how="mention", wait_minutes=wait) for (_, who), wait in steps])
 
     @property
     def remind_after(self) -> timedelta:
@@ -101,14 +126,18 @@ class Decision(Value):
     at: datetime
 
 
-class Approval(Record, Ask):
+class Approval(Paged, Ask):
     kind = "approval"
     prefix = "APR"
-    private = Record.private | {"caller", "decide_seconds", "execute_seconds", "switch_on", "requester_name"}
+    private = Record.private | {
+        *("caller", "decide_seconds", "execute_seconds", "switch_on", "requester_name", "calling", "pages")
+    }
 
     state: State = "pending"
     roles: list[str]
-    """The role that was asked, then the one that it was escalated to."""
+    """The role that was asked, then those that its chain has called in."""
+    calling: Calling | None = None
+    """None in an approval of format 1, whose timers are jobs of their own."""
     approvers: list[Person] = []
     """Whom the card mentions. Who may decide is looked up at each click."""
     requester_name: str | None = None
@@ -203,6 +232,14 @@ class Approval(Record, Ask):
         if self.ended_at and self.state in ("approved", "rejected") and self.executes:
             figures["approval_seconds"] = (self.ended_at - self.created_at).total_seconds()
         return figures
+
+    def answer_to(self, page: Page) -> str:
+        if self.state != "pending":
+            return self.state.capitalize()
+        return "You have approved" if any(one.by.id == page.to.id for one in self.decisions) else ""
+
+    def hurry(self, failed: Attempt, now: datetime) -> bool:
+        return self.calling is not None and self.calling.hurry(failed.at, failed.position, now)
 
     def was_requested_by(self, person: Person, roles: Roles | None = None) -> bool:
         """A name or an address counts too, and with `roles` so does a Teams id."""

@@ -1,9 +1,13 @@
 """Statistics kept as a small histogram for each day, so that reading them costs the same at any scale."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 from domain.record import Record
+
+PAGES, NIGHT_PAGES = "pages", "night_pages"
+"""Each is followed by a person's id, and the first by their name too."""
 
 
 def _bucket(value: float) -> str:
@@ -43,3 +47,23 @@ class Sample:
             if (place := place - count) < 0:
                 return value
         raise ValueError("an empty sample has no median")
+
+
+class Load(NamedTuple):
+    name: str
+    pages: int
+    at_night: int
+
+
+def loads(days: Sequence[DayFigures]) -> list[Load]:
+    """How often each person was called, most first, under their latest name."""
+    names: dict[str, str] = {}
+    totals: dict[str, Counter[str]] = {PAGES: Counter(), NIGHT_PAGES: Counter()}
+    for day in days:
+        for figure, histogram in day.histograms.items():
+            kind, _, person = figure.partition(" ")
+            if kind in totals and histogram:
+                id, _, name = person.partition(" ")
+                names[id] = name or names.get(id, "")
+                totals[kind][id] += round(sum(float(value) * cases for value, cases in histogram.items()))
+    return [Load(names[id], pages, totals[NIGHT_PAGES][id]) for id, pages in totals[PAGES].most_common()]

@@ -39,7 +39,9 @@ class Firing(Value):
     place: dict[str, str] | None = None
     """Its service, environment and scope, if it was merged in from an incident with others."""
     role: str | None = None
-    """Whom its own route calls, in an incident that others were merged into."""
+    """Its own route's commanders, in an incident that others were merged into."""
+    route: str | None = None
+    """That route's key."""
     by: Literal["sender", "declaration", "reopening"] = "sender"
     """What a person declared or reopened has no alerts, and stands until a person resolves it."""
     overrides_silence: bool = False
@@ -61,14 +63,15 @@ class Firing(Value):
 
     def is_beside(self, other: "Firing") -> bool:
         """False for alerts that only a merge has brought together. Neither covers the other."""
-        return self.place == other.place and (self.role == other.role or None in (self.role, other.role))
+        same_people = (self.role, self.route) == (other.role, other.route)
+        return self.place == other.place and (same_people or None in (self.role, other.role))
 
     def is_like(self, other: "Firing") -> bool:
         return self is not other and self._likeness == other._likeness
 
     @property
     def _likeness(self) -> object:
-        return self.rule, self.severity, self.status, self.place, self.role, self.by
+        return self.rule, self.severity, self.status, self.place, self.role, self.route, self.by
 
 
 class Acknowledgement(Value):

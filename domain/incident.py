@@ -9,6 +9,7 @@ from pydantic import model_validator
 from domain.alert import Alert, place_of
 from domain.base import Value
 from domain.chart import Chart
+from domain.figures import NIGHT_PAGES, PAGES
 from domain.firing import (
     URGENT,
     Acknowledgement,
@@ -23,9 +24,11 @@ from domain.firing import (
 from domain.investigation import Hypothesis, Investigation
 from domain.label import Label, first_was_right
 from domain.mitigation import Mitigation, Offer, outcome_figures
+from domain.page import Attempt, Page, Paged, PagedTeam, PagerAlert, Tally
 from domain.people import Person
 from domain.record import Priority, Record
 from domain.revert import Revert
+from domain.search import terms_of
 from domain.text import counted
 
 State = Literal["open", "acknowledged", "resolved"]
@@ -46,7 +49,7 @@ class Note(Value):
     text: str
 
 
-class Incident(Record):
+class Incident(Paged):
     kind = "incident"
     prefix = "INC"
     derived = {"state": ["string"], "hypotheses": ["array"], "firing": ["array"], "actions": ["array"]}
@@ -54,6 +57,7 @@ class Incident(Record):
         *("format", "group_key", "lead", "peak", "peak_alert", "firings", "last_firing", "acknowledgement"),
         *("calls", "reminded", "wake_at", "investigated_severity", "pass_tokens"),
         *("offers", "not_offered", "mitigations"),
+        *("routes", "pages", "pager_alerts", "paged_teams", "tallies", "update_due", "update_reminders"),
     }
 
     format: int = 1
@@ -95,13 +99,21 @@ class Incident(Record):
     """Set while all that fires is silenced."""
 
     declared_by: Person | None = None
+    routes: list[str] = []
+    """The keys of the routes that it has been on."""
     commanders: list[Person] = []
+    """Whom the last call has reached for so far."""
     calls: list[Call] = []
     """Those of the hour before the last."""
     called_at: datetime | None = None
     nudge_at: datetime | None = None
-    """When the next reminder is due."""
+    """When the chain's next step is due."""
     reminded: int = 0
+    """The position of the chain's last step."""
+    pager_alerts: list[PagerAlert] = []
+    paged_teams: dict[str, PagedTeam] = {}
+    tallies: dict[str, Tally] = {}
+    """By the person's id."""
     wake_at: datetime | None = None
     """When a job will next ask who is told."""
     acknowledgement: Acknowledgement | None = None
@@ -114,6 +126,11 @@ class Incident(Record):
     resolved_at: datetime | None = None
     note_count: int = 0
     recent_notes: list[Note] = []
+    last_update: Note | None = None
+    """What the stakeholders were last told."""
+    update_due: datetime | None = None
+    update_reminders: int = 0
+    follow_ups: list[str] = []
 
     investigation: Investigation | None = None
     """The latest pass, in outline. `Records.whole` adds the evidence."""
@@ -177,6 +194,37 @@ class Incident(Record):
         return [] if self.merged_into else [one for one in self.firings if one.status != "dismissed"]
 
     @property
+    def unanswered(self) -> list[Firing]:
+        return [one for one in self.live if one.status == "called"]
+
+    @property
+    def awaited_teams(self) -> dict[str, PagedTeam]:
+        return (
+            {} if self.resolved_at else {n: one for n, one in self.paged_teams.items() if not one.answered_by}
+        )
+
+    def answer_to(self, page: Page) -> str:
+        if self.resolved_at:
+            return f"Merged into {self.merged_into}" if self.merged_into else "Resolved"
+        if page.team:
+            team = self.paged_teams.get(page.team)
+            return f"{team.answered_by.name} has answered" if team and team.answered_by else ""
+        if self.unanswered:
+            return "" if self.called_at is None or page.at >= self.called_at else "A later call has followed"
+        if self.acknowledged_by:
+            return f"Acknowledged by {self.acknowledged_by.name}"
+        return "Silenced" if self.silenced_until else "What this was about has cleared"
+
+    def hurry(self, failed: Attempt, now: datetime) -> bool:
+        if failed.team:
+            team = self.awaited_teams.get(failed.team)
+            return team is not None and team.hurry(failed.at, failed.position, now)
+        current = self.reminded == failed.position and failed.at >= (self.called_at or failed.at)
+        if current := current and self.nudge_at is not None:
+            self.nudge_at = now
+        return current
+
+    @property
     def listed(self) -> list[Firing]:
         """Worst first. Among equals the card's lead comes first, and then the newest."""
         lead = self.alert.key if self.alert else None
@@ -217,6 +265,20 @@ class Incident(Record):
     @property
     def open_rank(self) -> int | None:
         return None if self.state == "resolved" else self.severity
+
+    @property
+    def search_terms(self) -> frozenset[str]:
+        facts = {
+            "is:incident",
+            f"sev:{self.severity}",
+            "is:resolved" if self.resolved_at else f"open:{self.severity}",
+        }
+        facts |= {f"person:{one.id}" for one in (self.assignee, self.acknowledged_by) if one}
+        facts |= {f"{kind}:{name.casefold()}" for kind, name in self.place.items()}
+        if not self.resolved_at:
+            facts.add("is:acknowledged" if self.acknowledged_by else "is:unacknowledged")
+            facts |= {"is:silenced"} if self.silenced_until else set()
+        return terms_of(*self.place.values(), self.title, *self.causes, *list(self.rules)[:3]) | facts
 
     @property
     def hypotheses(self) -> list[Hypothesis]:
@@ -283,6 +345,7 @@ class Incident(Record):
         self.resolved_at = self.resolved_by = self.cause_at = None
         self.cause, self.reopened_at = "", now
         self.reopenings += 1
+        self.paged_teams = {name: one for name, one in self.paged_teams.items() if one.answered_by}
 
     def hypothesis(self, number: int, rank: int) -> Hypothesis | None:
         """None unless that investigation is the current one."""
@@ -362,6 +425,8 @@ class Incident(Record):
             f"{step}_seconds": (at - self.created_at).total_seconds() for step, at in times.items() if at
         }
         figures["incidents"] = 1
+        for id, tally in self.tallies.items():
+            figures |= {f"{PAGES} {id} {tally.name}": tally.calls, f"{NIGHT_PAGES} {id}": tally.at_night}
         if self.refused:
             figures["refused_actions"] = self.refused
         if self.investigation:

@@ -17,6 +17,8 @@ class Notice(Record):
     about: str
     facts: dict[str, str] = {}
     mention: list[Person] = []
+    channel: str | None = None
+    """The only channel that may have it. Without one, `about` is routed."""
 
     @property
     def card_priority(self) -> Priority | None:

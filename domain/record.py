@@ -91,6 +91,11 @@ class Record(Value):
         return None
 
     @property
+    def search_terms(self) -> frozenset[str]:
+        """What a search finds it by."""
+        return frozenset()
+
+    @property
     def idle_since(self) -> datetime | None:
         """When the last thing happened to it; None while something still may."""
         return self.updated_at if self.open_rank is None else None

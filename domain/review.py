@@ -4,7 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from statistics import median
 
+from domain.chart import figure
+from domain.follow_up import FollowUp
 from domain.incident import Incident
 from domain.investigation import Investigation, QueryRun
 from domain.mitigation import Mitigation
@@ -48,7 +51,11 @@ def _dated(events: Sequence[Event]) -> list[str]:
 
 
 def draft(
-    incident: Incident, events: Sequence[Event], passes: Sequence[Investigation], asked: Sequence[QueryRun]
+    incident: Incident,
+    events: Sequence[Event],
+    passes: Sequence[Investigation],
+    asked: Sequence[QueryRun],
+    follow_ups: Sequence[FollowUp] = (),
 ) -> Review:
     """`passes` includes the current one. `asked` holds the queries that people ran."""
     checks = [one.check for each in passes for one in each.hypotheses if one.check]
@@ -56,15 +63,69 @@ def draft(
     return Review(
         f"Review of {incident.id}: {incident.title}",
         {
+            "Impact": list(_impact(incident, passes)),
+            "Cause": list(_cause(incident, events, passes)),
+            "What fixed it": list(_fix(incident)),
+            "Follow-ups": list(map(_follow_up, follow_ups)),
             "Summary": list(_summary(incident, events)),
             "Timeline": _dated(condense(event for event in events if event.type != "note")),
             "Hypotheses": [line for each in passes for line in _hypotheses(incident, each)],
             **({"Actions": list(map(_action, incident.mitigations))} if incident.mitigations else {}),
-            "Queries": [*dict.fromkeys(map(_query, (*checks, *asked))), *_background(evidence)],
             "Decisions": _dated([event for event in events if event.by and event.type.startswith(DECISIONS)]),
             NOTES: _dated([event for event in events if event.type == "note"]),
+            "Queries": [*dict.fromkeys(map(_query, (*checks, *asked))), *_background(evidence)],
         },
     )
+
+
+def _impact(incident: Incident, passes: Sequence[Investigation]) -> Iterator[str]:
+    where = " in ".join(filter(None, [incident.service, incident.environment]))
+    what = f"Sev{min(incident.peak, incident.severity)}" + (f" on {where}" if where else "")
+    if incident.resolved_at and not incident.merged_into:
+        yield f"{what}, open for {duration(incident.resolved_at - incident.created_at)}."
+    else:
+        yield (
+            f"{what}, merged into {incident.merged_into}." if incident.merged_into else f"{what}, still open."
+        )
+    chart = next((one.chart for one in reversed(passes) if one.chart and one.chart.onset), None)
+    if chart and chart.onset:
+        before = [value for at, value in chart.points if at < chart.onset]
+        since = [value for at, value in chart.points if at >= chart.onset]
+        if before and since:
+            usual = median(before)
+            worst = max(since, key=lambda value: abs(value - usual))
+            change = f"from {figure(usual, chart.unit)} to {figure(worst, chart.unit)} at worst"
+            yield f"{chart.title}: {change}, starting {_stamp(chart.onset)}."
+    if incident.last_update:
+        yield f"Last update: {incident.last_update.text}"
+
+
+def _cause(incident: Incident, events: Sequence[Event], passes: Sequence[Investigation]) -> Iterator[str]:
+    reopening = next((event for event in reversed(events) if event.type in REOPENINGS), None)
+    if confirmed := _causes(incident, events, reopening)[1]:
+        yield from confirmed
+        return
+    yield "Unconfirmed."
+    for one in passes[-1].hypotheses if passes else ():
+        if one.verdict == "verified" and not incident.is_marked_wrong(one):
+            yield f"Pawl's evidence points at {one.service}: {one.cause}"
+
+
+def _fix(incident: Incident) -> Iterator[str]:
+    """Only an action after which the service was seen to recover is named as the fix."""
+    done = [one for one in incident.standing_actions if one.done_at]
+    if helped := [one for one in done if one.recovery == "recovered" and not one.relapsed]:
+        yield from (f"{one.title}. {one.outcome}" for one in helped)
+    elif not incident.resolved_at or incident.merged_into:
+        yield "Nothing yet."
+    else:
+        by = incident.resolved_by
+        yield "Not known: " + (f"{by.name} resolved it." if by else "its alerts cleared.")
+    yield from (f"Also tried: {one.title}. {one.outcome}" for one in done if one not in helped)
+
+
+def _follow_up(one: FollowUp) -> str:
+    return f"{one.id}, {one.owner.name}, {'done' if one.done_at else 'open'}: {one.text}"
 
 
 def _summary(incident: Incident, events: Sequence[Event]) -> Iterator[str]:

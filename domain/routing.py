@@ -3,11 +3,14 @@
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from fnmatch import fnmatchcase
-from typing import Annotated
+from functools import cached_property
+from typing import Annotated, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from domain.base import Section, Value
+from domain.base import Section, Value, fingerprint
+from domain.chain import Chained
+from domain.firing import Firing
 from domain.incident import Incident
 from domain.people import COMMANDER
 from domain.record import Record
@@ -45,12 +48,39 @@ class Selector(Section):
         )
 
 
-class Route(Selector):
+class Route(Chained, Selector):
     channel: str | None = Field(None, description="The channel's id; the default channel if left out.")
-    commanders: str = Field(COMMANDER, description="The role that is mentioned for these incidents.")
+    commanders: str = Field(
+        COMMANDER, description="The role or rotation that is called if there is no `chain`, and in its gaps."
+    )
     fallback: bool = Field(
         False, description="Whether cards may go to the default channel while this one refuses them."
     )
+    private: bool = Field(False, description="Its incidents are shown only to its people and to commanders.")
+    stakeholders_channel: str | None = Field(
+        None, description="Where `/update` posts. By default that of `[teams]`, unless the route is private."
+    )
+
+    @model_validator(mode="after")
+    def _private_stays_in_its_channel(self) -> Self:
+        if self.private and (self.fallback or not self.channel):
+            raise ValueError("a private route needs a channel of its own, and no fallback")
+        return self
+
+    @cached_property
+    def key(self) -> str:
+        """Names the route in stored records. It follows what the route selects, and not its position."""
+        return fingerprint(repr((self.match, sorted(self.labels.items()), self.severities)))[:12]
+
+    @property
+    def teams(self) -> list[str]:
+        """The roles and rotations that it calls."""
+        called = [step.who for step in self.chain if step.how != "pagerduty"]
+        return list(dict.fromkeys([*called, self.commanders]))
+
+    def may_take(self, service: str) -> bool:
+        """Whether some alert of the service could match, whatever its labels and severity."""
+        return _fits(service, self.match)
 
 
 def route_for(
@@ -68,6 +98,16 @@ def route_of(routes: Sequence[Route], record: Record) -> Route | None:
     if isinstance(record, Incident) and record.alert:
         return route_for(routes, record.alert.service, record.alert.labels, record.severity)
     return route_for(routes, record.route)
+
+
+def routes_by_firing(routes: Sequence[Route], incident: Incident) -> dict[str, Route | None]:
+    """The route of all that is live, by the firing's id. After a merge, they can differ."""
+    own = route_of(routes, incident)
+
+    def route(firing: Firing) -> Route | None:
+        return own if firing.role is None else next((one for one in routes if one.key == firing.route), None)
+
+    return {one.id: route(one) for one in incident.live}
 
 
 class Channel(Value):
@@ -123,7 +163,7 @@ class Directory(Record):
         """
         heard = {name: one for name, one in self.channels.items() if one.service_url}
         known = sorted(heard, key=lambda name: 0 if heard[name].installed else 1 + heard[name].removed)
-        routed = {route.channel for route in routes}
+        routed = {one for route in routes for one in (route.channel, route.stakeholders_channel)}
         spare = [name for name in known[1:] if name not in routed]
         return [name for name in (preferred, *known[:1], *spare) if name]
 

@@ -23,6 +23,12 @@ class Silence(Value):
     until: datetime
     reason: str
     by: Person
+    routes: list[str] = []
+    """The keys of the only routes on which it holds, if one of their people set it. Empty for all."""
+
+    @property
+    def key(self) -> str:
+        return " ".join([self.subject.casefold(), *self.routes])
 
     @property
     def names(self) -> dict[str, str]:
@@ -42,14 +48,15 @@ class Silences(Record):
     expires = False
 
     by_service: dict[str, Silence] = {}
-    """By subject, in lower case."""
+    """By each one's `key`."""
 
     def active(self, now: datetime) -> list[Silence]:
         return sorted((one for one in self.by_service.values() if one.until > now), key=lambda one: one.until)
 
-    def holds(self, names: Mapping[str, str], now: datetime) -> datetime | None:
-        """Until when an alert with this service, environment, scope and rule is silenced."""
-        return max((one.until for one in self.active(now) if one.matches(names)), default=None)
+    def holds(self, names: Mapping[str, str], now: datetime, route: str | None = None) -> datetime | None:
+        """Until when an alert with this service, environment, scope and rule is silenced, on this route."""
+        holding = (one for one in self.active(now) if not one.routes or route in one.routes)
+        return max((one.until for one in holding if one.matches(names)), default=None)
 
     def until(self, service: str | None, now: datetime) -> datetime | None:
         """Until when the whole of a service is silenced."""

@@ -3,11 +3,15 @@
 Nothing here remembers the worst that ever happened. docs/incidents.md has the rules as a table.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
+from domain.chain import Chain
 from domain.firing import URGENT, Acknowledgement, Call, Firing, Status
 from domain.incident import Incident, State
+from domain.people import COMMANDER
+from domain.routing import Route, routes_by_firing
 from domain.silence import Silences
 
 CALLS_COUNT_FOR = timedelta(hours=1)
@@ -20,6 +24,18 @@ class Policy:
     remind_after: timedelta
     reminders: int
     acknowledgement_covers: timedelta
+    routes: Sequence[Route] = ()
+
+    def chains(self, incident: Incident, firings: Sequence[Firing]) -> list[tuple[Chain, str]]:
+        """The chains that call for these, each with the role that its gaps fall to. Mostly there is one."""
+        routes, found = routes_by_firing(self.routes, incident), []
+        for one in firings:
+            route = routes[one.id]
+            role = route.commanders if route else one.role or COMMANDER
+            chain = route.own_chain if route else None
+            chain = chain or Chain.repeating(role, "mention", self.remind_after, self.reminders + 1)
+            found += [(chain, role)] if (chain, role) not in found else []
+        return found
 
 
 @dataclass
@@ -38,6 +54,7 @@ class Decision:
     tell: list[Firing] = field(default_factory=list)
     """The person who acknowledged is told of these."""
     remind: bool = False
+    """The chain's next step is due."""
     remind_at: datetime | None = None
     again_at: datetime | None = None
     """When time alone will change the answer."""
@@ -49,9 +66,10 @@ def decide(incident: Incident, silences: Silences | None, now: datetime, policy:
         return Decision()
     decision = Decision(severity=min(one.severity for one in live))
     statuses, silenced = decision.statuses, decision.silenced
+    held = held_until(incident, silences, policy.routes, now)
     for one in live:
         statuses[one.id] = one.status
-        if silences and not one.overrides_silence and (until := silences.holds(incident.names_of(one), now)):
+        if not one.overrides_silence and (until := held.get(one.id)):
             silenced[one.id] = until
             if one.status == "called":  # so that it is called again when the silence ends
                 statuses[one.id] = "new"
@@ -72,6 +90,16 @@ def decide(incident: Incident, silences: Silences | None, now: datetime, policy:
         filter(None, [decision.remind_at, spaced_until, *silenced.values()]), default=None
     )
     return decision
+
+
+def held_until(
+    incident: Incident, silences: Silences | None, routes: Sequence[Route], now: datetime
+) -> dict[str, datetime | None]:
+    """Until when a silence holds each live firing, by its id."""
+    if not (silences and silences.by_service):
+        return {}
+    keys = {id: route.key for id, route in routes_by_firing(routes, incident).items() if route}
+    return {one.id: silences.holds(incident.names_of(one), now, keys.get(one.id)) for one in incident.live}
 
 
 def _cover(
@@ -122,10 +150,11 @@ def _call(
 
 
 def _remind(incident: Incident, decision: Decision, now: datetime, policy: Policy) -> None:
-    if decision.call:
-        decision.remind_at = now + policy.remind_after
-    elif incident.nudge_at and incident.nudge_at <= now:
-        decision.remind = True
-        decision.remind_at = now + policy.remind_after if incident.reminded + 1 < policy.reminders else None
-    else:
+    decision.remind = not decision.call and incident.nudge_at is not None and incident.nudge_at <= now
+    if not (decision.call or decision.remind):
         decision.remind_at = incident.nudge_at
+        return
+    position = 0 if decision.call else incident.reminded + 1
+    called = [one for one in incident.live if decision.statuses[one.id] == "called"]
+    waits = [chain.wait(position) for chain, _ in policy.chains(incident, called)]
+    decision.remind_at = min((now + wait for wait in waits if wait is not None), default=None)

@@ -2,17 +2,30 @@
 
 from domain.approval import Approval
 from domain.digest import Digest
+from domain.follow_up import FollowUp
 from domain.incident import Incident
 from domain.kept_alert import KeptAlert
 from domain.notice import Notice
 from domain.record import Record
 from domain.refusals import Refusals
 from domain.risk import Risk
+from domain.rotation import Rota
 from domain.run import Run
 from domain.silence import Silences
 from domain.standing import Standing
 from domain.workflow import Workflow
-from handlers.api import alerts, cancelling, dead_jobs, deployments, escalations, incidents, risks, runs
+from handlers.api import (
+    alerts,
+    cancelling,
+    dead_jobs,
+    deployments,
+    escalations,
+    incidents,
+    pagerduty,
+    risks,
+    runs,
+)
+from handlers.api import conduct as conduct_api
 from handlers.api.endpoint import Endpoint
 from handlers.api.reading import reading
 from handlers.buttons import browsing, conduct, decisions, labels, mitigating, outcomes, revert, risk_outcomes
@@ -30,11 +43,15 @@ KINDS: list[type[Record]] = [
     Silences,
     Refusals,
     KeptAlert,
+    FollowUp,
+    Rota,
 ]
 
 ENDPOINTS: list[Endpoint] = [
     *alerts.ENDPOINTS,
     *incidents.ENDPOINTS,
+    *conduct_api.ENDPOINTS,
+    *pagerduty.ENDPOINTS,
     *escalations.ENDPOINTS,
     *reading(Approval, lambda approval: escalations.scope_of(approval.workflow)),
     *runs.ENDPOINTS,

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from clients.teams import TeamsClient
+from domain.access import Access
 from domain.people import Roles
 from handlers.alerts.reception import Reception
 from handlers.alerts.vouching import Senders
@@ -12,6 +14,7 @@ from pipelines.card_links import CardLinks
 from pipelines.channels import Channels
 from pipelines.incident.service import Incidents
 from pipelines.mitigation.service import Mitigations
+from pipelines.on_call.service import OnCall
 from pipelines.risk.service import Risks
 from pipelines.switches import Switches
 from store.index import Index
@@ -23,6 +26,9 @@ class Services:
     records: Records
     index: Index
     roles: Roles
+    access: Access
+    on_call: OnCall
+    teams: TeamsClient
     channels: Channels
     links: CardLinks
     switches: Switches

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from pydantic import Field
+
 from domain.notice import Notice, Tone
 from domain.people import Person
 from store.change import Change, R
@@ -15,6 +17,7 @@ class NewNotice(Payload):
     title: str
     facts: dict[str, str]
     mention: list[Person] = []
+    channel: str | None = Field(None, exclude_if=lambda channel: channel is None)
 
 
 NOTICE = JobKind("notice", "records", payload=NewNotice)

@@ -11,6 +11,7 @@ from store.contract import MAX_COMMIT_ROWS, Conflict, Write
 from store.jobs import Job, JobKind
 from store.records import RECORD, Records
 from store.register import Entry, Register
+from store.search import Search
 
 SWEEP = JobKind("retention.sweep", "calls")
 EVERY = timedelta(days=1)
@@ -74,6 +75,7 @@ class Retention:
             if forget := self._forget.get(kind):
                 await forget(record)
             await Channels(self._records).close_thread(record)
+            await Search(self._records).file(record, remove=True)
             try:
                 await store.commit(partition, [Write(RECORD, None, row.version)])
             except Conflict:

@@ -50,13 +50,15 @@ class Change(Generic[R]):
         self.partition = partition_of(type(record), record.id)
         self.rows: dict[str, bytes | None] = {}
         self.jobs: list[Job] = []
+        self.events: list[Event] = []
         self.trace: str | None = None
         self._store = store
 
     def event(self, type: str, text: str, by: Person | None = None, **data: JsonValue) -> None:
         self.record.event_count += 1
         number = self.record.event_count
-        self.put(event_key(number), Event(number=number, at=self.now, type=type, text=text, by=by, data=data))
+        self.events.append(Event(number=number, at=self.now, type=type, text=text, by=by, data=data))
+        self.put(event_key(number), self.events[-1])
 
     def enqueue(
         self, kind: JobKind[P], payload: P, due: datetime | None = None, priority: Priority = Priority.NORMAL

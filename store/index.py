@@ -1,4 +1,4 @@
-"""The lists of open records and the daily statistics. They follow their records by a moment."""
+"""The lists of open records, the search and the daily statistics. They follow their records by a moment."""
 
 import asyncio
 from collections.abc import AsyncIterator, Iterable
@@ -14,6 +14,7 @@ from store.change import INDEX, Change, R, partition_of
 from store.jobs import Job
 from store.records import Records, every_row
 from store.register import Register, newest_first
+from store.search import Search
 
 RANKED = "rank/"
 READ_AT_ONCE = 100
@@ -58,6 +59,7 @@ class Index:
     def __init__(self, records: Records, kinds: Iterable[type[Record]]) -> None:
         self._records = records
         self._kinds = {kind.kind: kind for kind in kinds}
+        self.search = Search(records, self._kinds.values())
 
     async def open(self, kind: type[R], limit: int) -> tuple[list[R], int]:
         """The first open records, and how many there are in all."""
@@ -90,7 +92,7 @@ class Index:
         if record:
             if record.audited:
                 await Register(self._records).enlist(record)
-            await asyncio.gather(self._place(record), self._count(record))
+            await asyncio.gather(self._place(record), self._count(record), self.search.file(record))
             await self._records.synced(record, INDEX)
 
     async def _count(self, record: Record) -> None:

@@ -19,7 +19,7 @@ from store.jobs import JobKind, current_trace
 T = TypeVar("T")
 
 RECORD = "record"
-UNINDEXED: object = (None, None, {})
+UNINDEXED: object = (None, None, {}, frozenset())
 LARGEST_BATCH = 24
 CONFLICT_TRIES = 40
 EDIT_DELAY = timedelta(seconds=0.3)
@@ -45,6 +45,8 @@ class Records:
     def __init__(self, store: Store, clock: Clock) -> None:
         self.store = store
         self.clock = clock
+        self.followers: dict[type[Record], list[Callable[[Change[Any]], None]]] = {}
+        """Each sees every change to its kind that is not quiet, last, and may add to it."""
         self._queues: dict[str, deque[_Request]] = {}
         self._tasks: set[asyncio.Task[None]] = set()
 
@@ -224,6 +226,8 @@ class Records:
         record = change.record
         if row and not (change.rows or change.jobs) and record.model_dump_json().encode() == row.value:
             return
+        for follow in () if quiet else self.followers.get(type(record), ()):
+            follow(change)
         change.detach()
         if not quiet:
             record.revision += 1
@@ -239,7 +243,7 @@ class Records:
 
 def _indexed(record: Record) -> object:
     """What the index holds of a record."""
-    return record.open_rank, record.summary, record.figures()
+    return record.open_rank, record.summary, record.figures(), record.search_terms
 
 
 def _sync(change: Change[Record], copy: JobKind) -> None:

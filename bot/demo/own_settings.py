@@ -15,7 +15,9 @@ from bot.doctor.check import within
 from bot.draft_settings import Draft, check_draft, made_up_secret, put, variable_for
 from bot.identities import uses_entra
 from bot.settings import Settings, merged, read_settings
+from clients.calendar import CalendarSettings
 from clients.model import ModelSettings
+from clients.pagerduty import PagerDutySettings
 from clients.prometheus import PrometheusSettings
 from clients.webhook import WebhookSettings
 from domain.people import COMMANDER
@@ -41,8 +43,10 @@ class OwnSettings:
     replaced: list[str]
     """What the demo does otherwise than the file says, for the user to read."""
 
-    def at(self, data: Path, port: int, openid_url: str, receiver: dict[str, Any]) -> Settings:
-        """`receiver` stands in for each webhook whose secret is not set."""
+    def at(
+        self, data: Path, port: int, openid_url: str, receiver: dict[str, Any], pagerduty: dict[str, str]
+    ) -> Settings:
+        """`receiver` and `pagerduty` stand in for each webhook and service whose secret is not set."""
         written = merged(
             deepcopy(self.written),
             {
@@ -65,6 +69,8 @@ class OwnSettings:
             if isinstance(value, WebhookSettings) and f"{key}.secret" in self.draft.unset:
                 for name, given in receiver.items():
                     put(written, [*self.draft.unset[f"{key}.secret"][:-1], name], given)
+            elif f"{key}.routing_key" in self.draft.unset:
+                put(written, self.draft.unset[f"{key}.routing_key"][:-1], pagerduty)
         return check_draft(written).settings
 
     def outside(self) -> Iterator[str]:
@@ -82,6 +88,10 @@ class OwnSettings:
             elif isinstance(value, WebhookSettings) and f"{key}.secret" not in self.draft.unset:
                 acts = key.endswith("action_webhook") or isinstance(value, WebhookAction)
                 yield f"{key}: posts to {_host(value.url)}{REALLY_RUNS * acts}"
+            elif isinstance(value, PagerDutySettings) and f"{key}.routing_key" not in self.draft.unset:
+                yield f"{key}: sends events to {_host(value.url)}, so an alert really pages someone"
+            elif isinstance(value, CalendarSettings):
+                yield f"{key}: reads {_host(value.url.get_secret_value())}"
             elif isinstance(value, KubernetesAction) and not value.entra:
                 yield f"{key}: acts on the cluster that it names{REALLY_RUNS}"
         for name, repository in settings.repositories.items():
@@ -109,6 +119,7 @@ def read_own_settings(file: Path, model: dict[str, Any] | None = None) -> OwnSet
         "teams: the local channel stands in for Teams; your app and tenant are not used",
         "store: a SQLite file in the demo's folder; your store is not opened",
         "server: 127.0.0.1 and --port",
+        *_make_up_group_members(written),
         *_make_up_member_ids(written),
     ]
     if not written.get("tokens"):
@@ -134,6 +145,8 @@ def _stand_ins(draft: Draft) -> Iterator[str]:
                 else f"its secret is `{made_up_secret(draft.unset[secret])}`"
             )
             yield f"{key}: {variable_for(secret)} is not set, so {then}"
+        elif f"{key}.routing_key" in draft.unset:
+            yield f"{key}: {variable_for(key + '.routing_key')} is not set, so a stand-in takes its events"
         elif _entra_model(value):
             yield f"{key}: never answers, since it needs Entra; give it an api_key"
         elif isinstance(value, ContainerAppAction) or (isinstance(value, KubernetesAction) and value.entra):
@@ -147,14 +160,30 @@ def _stand_ins(draft: Draft) -> Iterator[str]:
 
 def _make_up_member_ids(written: dict[str, Any]) -> Iterator[str]:
     """Before there is a tenant, people have no object ids, so any text may stand for one."""
-    roles = written.get("roles")
-    for role, members in roles.items() if isinstance(roles, dict) else ():
+    roles, rotations = _table(written, "roles"), _table(written, "rotations")
+    lists = {f"roles.{role}": members for role, members in roles.items()}
+    lists |= {f"rotations.{name}.people": _table(rotations, name).get("people") for name in rotations}
+    for key, members in lists.items():
         for number, member in enumerate(members if isinstance(members, list) else ()):
             member = {"id": member} if isinstance(member, str) else member
             text = isinstance(member, dict) and (member.get("id") or member.get("name"))
             if isinstance(text, str) and not _is_guid(text):
                 members[number] = {"name": text[:80], **member, "id": str(uuid5(NAMESPACE_OID, text))}
-                yield f"roles.{role}.{number}: has no object id, so one is made up"
+                yield f"{key}.{number}: has no object id, so one is made up"
+
+
+def _make_up_group_members(written: dict[str, Any]) -> Iterator[str]:
+    for role in _table(_table(written, "graph"), "groups"):
+        roles = written["roles"] = _table(written, "roles")
+        made_up = [{"id": str(uuid5(NAMESPACE_OID, f"{role} {n}")), "name": f"{role} {n}"} for n in (1, 2)]
+        roles[role] = [*roles.get(role, []), *made_up]
+        yield f"graph.groups.{role}: left out, since it needs Entra; two made-up people hold the role"
+    _table(written, "graph").pop("groups", None)
+
+
+def _table(written: dict[str, Any], name: str) -> dict[str, Any]:
+    """Empty if it is missing or no table, which the settings' own check then reports."""
+    return found if isinstance(found := written.get(name), dict) else {}
 
 
 def _is_guid(text: str) -> bool:

@@ -22,7 +22,7 @@ def _users(settings: Settings) -> list[User]:
     given: dict[str, str] = {}
     stand_in: dict[str, str] = {}
     roles: dict[str, dict[str, None]] = {}
-    for role, members in sorted(settings.roles.items(), key=lambda each: each[0] != COMMANDER):
+    for role, members in sorted(settings.members().items(), key=lambda each: each[0] != COMMANDER):
         for number, member in enumerate(members, 1):
             id = str(member.id)
             roles.setdefault(id, {})[role] = None
@@ -52,6 +52,10 @@ def _channels(settings: Settings) -> dict[str, str]:
     for route in teams.routes:
         if route.channel:
             purposes.setdefault(route.channel, ", ".join(_conditions(route)) or "Everything else")
+    for channel in filter(
+        None, [teams.stakeholders_channel, *(one.stakeholders_channel for one in teams.routes)]
+    ):
+        purposes.setdefault(channel, "Stakeholders")
     return {
         id: name if len(name := channel_name(id)) <= LONGEST_READABLE_ID else purpose
         for id, purpose in purposes.items()

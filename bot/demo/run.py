@@ -11,11 +11,14 @@ import aiohttp
 import structlog
 
 from bot.demo.channel import LocalChannel
+from bot.demo.channel.directory import DEMO_TENANT
 from bot.demo.incident_story import incident_story
 from bot.demo.invoices.story import invoice_story
 from bot.demo.local import RefusedIdentities, local_edges, local_settings
+from bot.demo.on_call_story import on_call_story
 from bot.demo.own_settings import OwnSettings
 from bot.demo.own_tenant import tenant_of
+from bot.demo.pagerduty import LocalPagerDuty
 from bot.demo.receiver import Receiver
 from bot.demo.risk_story import risk_story
 from bot.demo.story import Stage, Story
@@ -26,6 +29,7 @@ log = structlog.get_logger()
 
 STORIES: list[Callable[[Stage], Awaitable[Story]]] = [
     incident_story,
+    on_call_story,
     invoice_story,
     risk_story,
 ]
@@ -35,7 +39,7 @@ STORIES: list[Callable[[Stage], Awaitable[Story]]] = [
 async def start_demo(data: Path, changes: dict[str, Any], samples: bool) -> AsyncIterator[Bot]:
     data.mkdir(parents=True, exist_ok=True)
     async with AsyncExitStack() as stack:
-        channel = LocalChannel(state_file=data / "channel.db")
+        channel = LocalChannel(state_file=data / "channel.db", tenant=DEMO_TENANT)
         stack.push_async_callback(channel.close)
         await channel.start()
         resumed = bool(channel.messages())
@@ -47,7 +51,8 @@ async def start_demo(data: Path, changes: dict[str, Any], samples: bool) -> Asyn
         edges = replace(local_edges(channel, system_clock, routes), takes_forced_verdicts=True)
         bot = await stack.enter_async_context(start_bot(local_settings(channel, *parts), edges))
         channel.bot_url = bot.url
-        await channel.install()
+        for id in channel.tenant.channels:
+            await channel.install(id)
 
         opening = asyncio.create_task(_open(stories if samples and not resumed else []))
         stack.callback(opening.cancel)
@@ -65,7 +70,8 @@ async def start_own_demo(data: Path, own: OwnSettings, port: int) -> AsyncIterat
         stack.push_async_callback(channel.close)
         await channel.start()
         receiver = await stack.enter_async_context(Receiver())
-        settings = own.at(data, port, channel.openid_url, receiver.settings)
+        pagerduty = await stack.enter_async_context(LocalPagerDuty())
+        settings = own.at(data, port, channel.openid_url, receiver.settings, pagerduty.settings)
         edges = replace(local_edges(channel, system_clock, channel.routes()), identities=RefusedIdentities)
         bot = await stack.enter_async_context(start_bot(settings, edges))
         channel.bot_url = bot.url

@@ -11,6 +11,7 @@ from bot.doctor.access import access_checks
 from bot.doctor.check import Bench, Finding, secrets_in
 from bot.doctor.models import model_checks
 from bot.doctor.offline import file_checks, unset_findings
+from bot.doctor.on_call import group_checks, rotation_checks
 from bot.doctor.routes import channel_id_findings, route_findings
 from bot.doctor.runbooks import runbook_checks
 from bot.doctor.sources import source_checks
@@ -23,7 +24,16 @@ from bot.wiring import Edges
 
 __all__ = ["Finding", "diagnose", "diagnose_offline", "examine"]
 
-CHECKS = (teams_checks, access_checks, source_checks, model_checks, webhook_checks, runbook_checks)
+CHECKS = (
+    teams_checks,
+    access_checks,
+    rotation_checks,
+    group_checks,
+    source_checks,
+    model_checks,
+    webhook_checks,
+    runbook_checks,
+)
 VALID = Finding("settings", "ok", "They are valid.")
 
 
@@ -43,7 +53,8 @@ async def diagnose_offline(config: Path | None, seconds: float = 60) -> list[Fin
         return _invalid(error)
     settings = draft.settings
     async with _bench(settings, Edges(), seconds) as bench:
-        checked = await asyncio.gather(*map(bench.run, [*access_checks(bench, draft), *file_checks(bench)]))
+        checks = [*access_checks(bench, draft), *rotation_checks(bench, offline=True), *file_checks(bench)]
+        checked = await asyncio.gather(*map(bench.run, checks))
     return [
         VALID,
         *unset_findings(draft),

@@ -36,7 +36,7 @@ def access_checks(bench: Bench, draft: Draft | None = None) -> Iterator[Check]:
 
 async def _roles(settings: Settings, is_draft: bool) -> str:
     people = settings.people()
-    if not people.members(COMMANDER):
+    if not people.most_members(COMMANDER):
         raise Fault(f"Nobody holds the {COMMANDER} role, so nobody can /resolve or /kill.")
     doubts = []
     for role, members in settings.roles.items():
@@ -47,18 +47,22 @@ async def _roles(settings: Settings, is_draft: bool) -> str:
                 raise Fault(doubts[-1])
         if len(set(ids)) < len(ids):
             doubts.append(f"The role {role} lists someone twice, who still has one vote.")
-        if not ids:
+        if not people.most_members(role):
             doubts.append(f"The role {role} has no members.")
     doubts += [
         f"Nobody can approve the class {name}: {fault}."
         for name, policy in settings.approvals.policies().items()
         for fault in unstaffed(policy, people)
     ]
-    if not people.members(role := settings.incidents.revert_role):
+    if not people.most_members(role := settings.incidents.revert_role):
         doubts.append(f"Nobody holds the {role} role, which reverts need.")
     if doubts:
         raise Doubt(" ".join(doubts))
-    return ", ".join(f"{role}: {len(members)}" for role, members in settings.roles.items()) + "."
+    return (
+        ", ".join(f"{role}: {len(members)}" for role, members in settings.roles.items()) + "."
+        if settings.roles
+        else "All are Entra groups."
+    )
 
 
 async def _token(settings: Settings, name: str, made_up: bool) -> str:

@@ -20,10 +20,10 @@ def route_findings(settings: Settings) -> list[Finding]:
 
 
 def _faults(settings: Settings) -> Iterator[Finding]:
-    routes = settings.teams.routes
+    routes, people = settings.teams.routes, settings.people()
     for number, route in enumerate(routes):
         key = f"teams.routes.{number}"
-        if not settings.roles.get(route.commanders):
+        if not people.most_members(route.commanders):
             detail = f"Its incidents call nobody: the role {route.commanders} has no members."
             yield Finding(f"{key}.commanders", "fail", detail, "List its members under [roles].")
         hidden = {
@@ -41,7 +41,10 @@ def _faults(settings: Settings) -> Iterator[Finding]:
 def channel_id_findings(settings: Settings) -> Iterator[Finding]:
     """With no store to say which channels the bot knows, only an id's form can be checked."""
     teams = settings.teams
-    named = {"teams.default_channel": teams.default_channel}
+    named = {
+        "teams.default_channel": teams.default_channel,
+        "teams.stakeholders_channel": teams.stakeholders_channel,
+    }
     named |= {f"teams.routes.{number}.channel": route.channel for number, route in enumerate(teams.routes)}
     for key, channel in named.items():
         if channel and not CHANNEL_ID.fullmatch(channel):

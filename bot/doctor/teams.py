@@ -47,7 +47,10 @@ def teams_checks(bench: Bench) -> Iterator[Check]:
 
 def channel_checks(teams: TeamsSettings, records: Records) -> Iterator[Check]:
     yield Check("channel", partial(_default_channel, records, teams.default_channel), INSTALL)
-    named = {"teams.default_channel": teams.default_channel}
+    named = {
+        "teams.default_channel": teams.default_channel,
+        "teams.stakeholders_channel": teams.stakeholders_channel,
+    }
     named |= {f"teams.routes.{number}": route.channel for number, route in enumerate(teams.routes)}
     for key, channel in named.items():
         if channel:

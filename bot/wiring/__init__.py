@@ -16,12 +16,14 @@ from bot.wiring.delivery import wire_delivery
 from bot.wiring.incidents import wire_incidents
 from bot.wiring.jobs import job_handlers
 from bot.wiring.mitigations import wire_mitigations
+from bot.wiring.on_call import wire_on_call
 from bot.wiring.risks import wire_risks
 from bot.wiring.runs import wire_runs
 from bot.wiring.sources import open_receiver
 from bot.worker import Worker
 from clients.prompts import open_prompts
 from clients.signing_keys import SigningKeys
+from clients.teams import TeamsClient
 from domain.incident import Incident
 from domain.kept_alert import KeptAlert
 from handlers.alerts.reception import Reception
@@ -66,12 +68,17 @@ async def start_bot(settings: Settings, edges: Edges | None = None) -> AsyncIter
         mitigations = wire_mitigations(core, incidents)
         executor, oversight = wire_actions(core, runs, risks, incidents, mitigations)
         channels = Channels(records, core.roles)
+        links = CardLinks(records, channels, str(teams.tenant_id))
+        credential = edges.bot_credential or identities.bot(teams)
         pawl = Services(
             records=records,
             index=Index(records, KINDS),
             roles=core.roles,
+            access=core.access,
+            on_call=await wire_on_call(core, incidents, channels, links, credential),
+            teams=TeamsClient(session, credential, str(teams.tenant_id), str(teams.app_id)),
             channels=channels,
-            links=CardLinks(records, channels, str(teams.tenant_id)),
+            links=links,
             switches=core.switches,
             approvals=core.approvals,
             incidents=incidents,
@@ -79,12 +86,12 @@ async def start_bot(settings: Settings, edges: Edges | None = None) -> AsyncIter
             runs=runs,
             risks=risks,
             oversight=oversight,
-            senders=Senders(settings.alerts, str(teams.tenant_id), entra_keys, clock),
+            senders=Senders(settings.alerts, str(teams.tenant_id), entra_keys, clock, settings.pagerduty),
             reception=reception,
             takes_forced_verdicts=edges.takes_forced_verdicts,
         )
 
-        delivery = await wire_delivery(core, pawl, edges)
+        delivery = await wire_delivery(core, pawl)
         retention = Retention(
             records,
             KINDS,
@@ -92,6 +99,7 @@ async def start_bot(settings: Settings, edges: Edges | None = None) -> AsyncIter
             {Incident: incidents.intake.forget, KeptAlert: reception.kept.forget},
         )
         await retention.start()
+        await pawl.index.search.start(Incident)
         await reception.heartbeats.start()
         await mitigations.autonomy.start()
         handlers = job_handlers(pawl, delivery, executor, retention)

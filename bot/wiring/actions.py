@@ -28,4 +28,4 @@ def wire_actions(
         mitigations.actions,
     ]
     executor = Executor(core.records, core.switches, core.approvals, owners)
-    return executor, Oversight(core.records, core.roles, executor, core.approvals)
+    return executor, Oversight(core.records, core.access, executor, core.approvals)

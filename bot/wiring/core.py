@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
+from datetime import timedelta
 from random import Random, SystemRandom
 
 import aiohttp
@@ -16,9 +17,11 @@ from clients.git import Repositories
 from clients.model import Model, ModelSettings
 from clients.prompts import Prompts
 from clients.webhook import Webhooks
+from domain.access import Access
 from domain.clock import Clock, system_clock
 from pipelines.approvals.service import Approvals
 from pipelines.metered_model import MeteredModel
+from pipelines.on_call.roster import Roster
 from pipelines.switches import Switches
 from store.records import Records
 from store.settings import StoreSettings, open_store
@@ -56,11 +59,15 @@ class Core:
 
     def __post_init__(self) -> None:
         self.tracing = Tracing(self.settings.tracing, self.stack)
-        self.roles = self.settings.people()
+        self.roles = self.settings.people(self.records.clock)
+        self.access = Access(self.roles, self.settings.teams.routes)
+        groups = {role: str(id) for role, id in self.settings.graph.groups.items()}
+        trusted_for = timedelta(minutes=self.settings.graph.cache_minutes)
+        self.roster = Roster(self.records, self.roles, groups, trusted_for)
         self.webhooks = Webhooks(self.session)
         self.repositories = Repositories(self.settings.repositories, self.session, self.identities.of)
         self.switches = Switches(self.records, self.settings.switches())
-        self.approvals = Approvals(self.records, self.roles, self.switches)
+        self.approvals = Approvals(self.records, self.roster, self.switches)
 
     def model(self, settings: ModelSettings | None) -> Model | None:
         if settings is None:

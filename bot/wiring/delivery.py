@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from bot.calls import Calls
 from bot.destinations import Destinations
 from bot.names import Names
+from bot.personal import Personal
 from bot.publisher import Publisher
 from bot.replies import Replies
-from bot.wiring.core import Core, Edges
-from clients.teams import TeamsClient
+from bot.wiring.core import Core
 from handlers.registry import KINDS
 from handlers.services import Services
 
@@ -19,13 +19,14 @@ class Delivery:
     replies: Replies
     names: Names
     calls: Calls
+    personal: Personal
 
 
-async def wire_delivery(core: Core, pawl: Services, edges: Edges) -> Delivery:
-    teams, records = core.settings.teams, core.records
-    credential = edges.bot_credential or core.identities.bot(teams)
-    client = TeamsClient(core.session, credential, str(teams.tenant_id), str(teams.app_id))
-    destinations = Destinations(records, pawl.channels, client, teams.routes, teams.default_channel)
+async def wire_delivery(core: Core, pawl: Services) -> Delivery:
+    teams, records, client = core.settings.teams, core.records, pawl.teams
+    destinations = Destinations(
+        records, pawl.channels, client, teams.routes, teams.default_channel, teams.stakeholders_channel
+    )
     calls = Calls(records, core.webhooks, teams.fallback_webhook)
     await pawl.channels.look_up_names()
     return Delivery(
@@ -33,4 +34,5 @@ async def wire_delivery(core: Core, pawl: Services, edges: Edges) -> Delivery:
         Replies(records, KINDS, destinations, client, calls, core.roles),
         Names(pawl.channels, client),
         calls,
+        Personal(pawl, KINDS, destinations),
     )

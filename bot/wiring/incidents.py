@@ -6,11 +6,13 @@ from bot.wiring.core import Core
 from bot.wiring.sources import open_sources
 from clients.git import Reverter
 from clients.telemetry import Telemetry
+from pipelines.incident.attention import Attention
 from pipelines.incident.deployment_reports import DeploymentReports
 from pipelines.incident.investigation import Investigator
 from pipelines.incident.investigation.sources import Sources
 from pipelines.incident.questions.service import Questions
 from pipelines.incident.service import Incidents
+from pipelines.on_call.calling import Caller
 
 
 def wire_incidents(core: Core, receiver: Telemetry | None) -> Incidents:
@@ -32,11 +34,13 @@ def wire_incidents(core: Core, receiver: Telemetry | None) -> Incidents:
         DeploymentReports(core.records).of,
     )
     reverter = Reverter(settings.repositories, core.session, identities.of)
+    policy = settings.incidents.policy(settings.teams.routes)
+    caller = Caller(core.roster, policy, settings.pagerduty, settings.incidents.time_zone)
     return Incidents(
         core.records,
         settings.incidents,
-        core.roles,
-        settings.teams.routes,
+        core.access,
+        Attention(core.records, settings.incidents.investigate_up_to, policy, caller),
         investigator,
         reverter,
         Questions(investigator, model, core.prompts),

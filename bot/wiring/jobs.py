@@ -4,6 +4,8 @@ from functools import partial
 
 from bot import calls, publisher
 from bot.wiring.delivery import Delivery
+from domain.approval import Approval
+from domain.incident import Incident
 from handlers.commands import ask, mitigating, query
 from handlers.services import Services
 from handlers.teams.outbox import ANSWER
@@ -24,9 +26,14 @@ from pipelines.incident import (
     reverts,
     silences,
     similar,
+    updates,
+    webhooks,
 )
 from pipelines.incident.intake import FORGET_END
 from pipelines.mitigation import work as mitigation
+from pipelines.on_call import pages, rotas
+from pipelines.on_call.entra_groups import READ_GROUP
+from pipelines.on_call.pager_alerts import SEND_EVENT
 from pipelines.retention import SWEEP, Retention
 from pipelines.risk import rows, work
 from pipelines.risk.export import drop_row
@@ -34,6 +41,7 @@ from pipelines.risk.intake import FOLLOW
 from pipelines.switches import TURNED
 from store.change import CARD, INDEX, REPLY
 from store.jobs import JobHandler, JobKind
+from store.search import CATCH_UP
 
 
 def job_handlers(
@@ -42,6 +50,8 @@ def job_handlers(
     records, approvals, reception = pawl.records, pawl.approvals, pawl.reception
     incidents, runs, risks = pawl.incidents, pawl.runs, pawl.risks
     mitigations, acting = pawl.mitigations, pawl.mitigations.acting
+    on_call, personal = pawl.on_call, delivery.personal
+    next_step = {Incident.kind: incidents.attention.wake, Approval.kind: approvals.next_step}
     late = LateAuditing(records, runs.autonomy)
 
     def unattended(kind: JobKind[W], owner: str) -> JobHandler:
@@ -73,9 +83,19 @@ def job_handlers(
         JobHandler(merging.MERGE, incidents.merging.move_all),
         JobHandler(passes.INVESTIGATE, incidents.passes.run, incidents.passes.give_up),
         JobHandler(passes.RECHECK, incidents.passes.recheck),
-        JobHandler(related.RELATE, partial(related.relate, records)),
+        JobHandler(related.RELATE, partial(related.relate, records, pawl.access)),
         JobHandler(similar.REMEMBER, incidents.precedents.remember),
         JobHandler(deployment_reports.EXPIRE, incidents.deployments.expire),
+        JobHandler(updates.REMIND_OF_UPDATE, on_call.updates.remind),
+        JobHandler(webhooks.TELL, on_call.webhooks.tell),
+        # On call
+        JobHandler(pages.NEXT_STEP, lambda job: next_step[job.record_kind](job)),
+        JobHandler(pages.SEND_PAGE, personal.send_page, personal.page_failed),
+        JobHandler(pages.REDRAW_PAGE, personal.redraw_page),
+        JobHandler(SEND_EVENT, on_call.pagerduty.send, on_call.pagerduty.give_up),
+        JobHandler(rotas.CHECK_ROTA, on_call.rotas.check),
+        JobHandler(rotas.HAND_OVER, personal.hand_over, personal.hand_over_failed),
+        JobHandler(READ_GROUP, on_call.groups.read),
         # Mitigations
         JobHandler(mitigation.OFFER, mitigations.offering.refresh),
         JobHandler(mitigating.SHOW, partial(mitigating.show, pawl), partial(mitigating.report_failure, pawl)),
@@ -86,8 +106,8 @@ def job_handlers(
         JobHandler(mitigation.LEARN, mitigations.autonomy.learn),
         JobHandler(reverts.AWAIT_DEPLOYMENT, mitigations.deployed_reverts.look),
         # Approvals
-        JobHandler(voting.REMIND, approvals.remind),
-        JobHandler(voting.ESCALATE, approvals.escalate),
+        JobHandler(voting.REMIND, approvals.former_step),
+        JobHandler(voting.ESCALATE, approvals.former_step),
         JobHandler(voting.EXPIRE, approvals.expire),
         JobHandler(TURNED, approvals.show_switches),
         # Actions
@@ -112,5 +132,6 @@ def job_handlers(
         JobHandler(rows.EXPORT, risks.export.send if risks.export else drop_row),
         # The store
         JobHandler(INDEX, pawl.index.refresh),
+        JobHandler(CATCH_UP, pawl.index.search.catch_up),
         JobHandler(SWEEP, retention.sweep),
     ]

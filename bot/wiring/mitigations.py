@@ -33,7 +33,7 @@ def wire_mitigations(core: Core, incidents: Incidents) -> Mitigations:
     return Mitigations(
         runbooks=runbooks,
         offering=offering,
-        acting=Acting(records, core.roles, runbooks, targets, core.approvals),
+        acting=Acting(records, core.access, runbooks, targets, core.approvals),
         actions=MitigationActions(runbooks, targets, autonomy),
         watching=Watching(records, runbooks, offering, investigator, late),
         deployed_reverts=DeployedReverts(records, core.repositories, incidents.deployments),

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 
 import jwt
 
+from clients import pagerduty
+from clients.pagerduty import PagerDutySettings
 from clients.signing_keys import SigningKeys
 from domain.clock import Clock
 from handlers.alerts.settings import AlertSettings
@@ -17,8 +19,16 @@ LEEWAY_SECONDS = 300
 
 
 class Senders:
-    def __init__(self, settings: AlertSettings, tenant: str, entra_keys: SigningKeys, clock: Clock) -> None:
+    def __init__(
+        self,
+        settings: AlertSettings,
+        tenant: str,
+        entra_keys: SigningKeys,
+        clock: Clock,
+        pagers: Mapping[str, PagerDutySettings],
+    ) -> None:
         self.settings = settings
+        self._pagers = pagers
         self._issuers = [
             f"https://sts.windows.net/{tenant}/",
             f"https://login.microsoftonline.com/{tenant}/v2.0",
@@ -69,3 +79,12 @@ class Senders:
         if not any(hmac.compare_digest(given, one.encode()) for one in expected):
             raise Problem(401, f"{SIGNATURE}: missing, or not the body's HMAC-SHA256")
         return Caller("grafana (HMAC)", ("alerts:grafana",))
+
+    async def pagerduty(self, headers: Mapping[str, str], body: bytes, known: Caller | None) -> Caller | None:
+        """Only a signature will do. It speaks for the services that have its secret."""
+        offered = headers.get(pagerduty.SIGNATURE, "")
+        if signed := [name for name, service in self._pagers.items() if service.signed(body, offered)]:
+            return Caller("pagerduty (HMAC)", tuple(f"pagerduty:{name}" for name in signed))
+        raise Problem(
+            401, f"{pagerduty.SIGNATURE}: missing, or not made with a webhook_secret of the settings"
+        )

@@ -72,7 +72,7 @@ async def require_approvers(call: Call, policy: ApprovalPolicy, requested_by: st
         return
     roles = call.pawl.roles
     await call.pawl.channels.directory()  # for the names and ids that another replica has learnt
-    asked = list(dict.fromkeys(filter(None, [policy.role, policy.escalate_to])))
+    asked = policy.roles
     members = {one.id: one for role in asked for one in roles.members(role)}.values()
     others = sum(not roles.refers_to(requested_by, one) for one in members)
     if others < min(policy.quorum, len(members)):

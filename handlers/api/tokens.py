@@ -10,7 +10,8 @@ from pydantic import Field, SecretStr
 from domain.base import Section
 
 Scope = Annotated[
-    str, Field(pattern=r"^(\*|read|admin|telemetry|(alerts|workflows|risks|deployments)(:[\w.-]+)?)$")
+    str,
+    Field(pattern=r"^(\*|read|admin|telemetry|(alerts|workflows|risks|deployments|incidents)(:[\w.-]+)?)$"),
 ]
 
 
@@ -21,8 +22,8 @@ class TokenSettings(Section):
     )
     scopes: tuple[Scope, ...] = Field(
         ("*",),
-        description="`*`, `read`, `admin`, `telemetry`, `alerts`, `workflows`, `risks` or `deployments`. "
-        "The last four can name one source, workflow, pack or service, as in `alerts:grafana`.",
+        description="`*`, `read`, `admin`, `telemetry`, `alerts`, `workflows`, `risks`, `deployments` or "
+        "`incidents`. The last five can name one source, workflow, pack or service, as in `alerts:grafana`.",
     )
 
 

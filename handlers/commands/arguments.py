@@ -8,6 +8,7 @@ from domain.errors import Refused
 from domain.incident import Incident
 from domain.redaction import hide_secrets
 from handlers.alerts.fields import NAME_LIMIT, clean
+from handlers.commands.admission import admit
 from handlers.commands.command import Request
 from handlers.commands.words import split_word, unquote
 from handlers.services import Services
@@ -25,11 +26,17 @@ _SERVICE = re.compile(r"(?:^|\s)service[=:] ?(\S+)", re.IGNORECASE)
 _UNITS = {"w": 604_800, "d": 86_400, "h": 3600, "m": 60, "s": 1}
 _UNIT = r"w(?:eeks?)?|d(?:ays?)?|h(?:ours?|rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?"
 _AMOUNT = rf"(\d{{1,6}}(?:[.,]\d{{1,2}})?) ?({_UNIT})(?![a-z])"
-_LENGTH = re.compile(rf"(?:for |last )?(?:{_AMOUNT} ?)+[,:]?", re.IGNORECASE)
+LENGTH = rf"{_AMOUNT}(?: ?{_AMOUNT})*"
+_LENGTH = re.compile(rf"(?:for |last )?{LENGTH} ?[,:]?", re.IGNORECASE)
 
 
 async def named_incident(pawl: Services, request: Request) -> Incident | None:
-    """The incident that the command names, or else the thread's."""
+    """The incident that the command names, or else the thread's. Refuses one that is not the sender's."""
+    incident = await aimed_at(pawl, request)
+    return incident and await admit(pawl, request, incident)
+
+
+async def aimed_at(pawl: Services, request: Request) -> Incident | None:
     subject = await pawl.channels.subject_of(request.address.conversation)
     in_thread = subject and subject.kind == Incident.kind
     thread = await pawl.records.require(Incident, subject.id) if subject and in_thread else None
@@ -92,7 +99,11 @@ def take_length(request: Request, example: str) -> timedelta:
     if (found := _LENGTH.match(request.text)) is None:
         raise request.lacks(f"a length of time with its unit, such as {example}")
     request.text = request.text[found.end() :].strip()
-    amounts = re.findall(_AMOUNT, found[0].lower())
+    return length_of(found[0])
+
+
+def length_of(text: str) -> timedelta:
+    amounts = re.findall(_AMOUNT, text.lower())
     return timedelta(
         seconds=min(sum(float(n.replace(",", ".")) * _UNITS[unit[0]] for n, unit in amounts), 1e9)
     )

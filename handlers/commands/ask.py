@@ -42,7 +42,9 @@ async def ask(pawl: Services, request: Request) -> None:
     question = Question(
         text=request.rest("a question"),
         incident=incident.id if incident else None,
-        any_query=pawl.roles.holds(request.person, COMMANDER),
+        any_query=pawl.access.runs(request.person, incident)
+        if incident
+        else pawl.roles.holds(request.person, COMMANDER),
         key=request.key,
         address=request.address,
     )

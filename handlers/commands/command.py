@@ -1,6 +1,6 @@
 """What a command is, and what it is given."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass
 
 from cards.elements import Json
@@ -28,6 +28,14 @@ class Command:
     """What may follow the name when the slash is left out. None for a command that changes nothing."""
     free_text: bool = False
     """Whether free text follows the id, so that a number may be the start of that text."""
+    by_route: bool = False
+    """Whether the people whom a route calls may use it on that route, without `role`."""
+    stops: bool = False
+    """It only stops something, so an Entra group's last known members may use it while Graph is down."""
+
+    @property
+    def who(self) -> str | None:
+        return f"{self.role}, or the route's people" if self.by_route else self.role
 
     @property
     def usage(self) -> str:
@@ -58,6 +66,13 @@ class Request:
     """The same when Teams sends the message again."""
     private: bool = False
     """Whether only the sender will see the answer."""
+    teams_id: str = ""
+    """The sender's `29:` id."""
+
+    def keep_within(self, channels: Collection[str | None]) -> None:
+        """Has the answer go to the sender alone, unless the command was sent in one of these channels."""
+        if not self.private and self.address.conversation.partition(";")[0] not in channels:
+            self.address.only_to, self.private = self.teams_id, True
 
     @property
     def is_one_word(self) -> bool:

@@ -7,10 +7,13 @@ from functools import partial
 from cards.elements import Json
 from cards.notice import notice_card
 from domain.base import shorten
+from domain.errors import Refused
 from domain.incident import Incident
 from domain.people import Person
-from handlers.commands.arguments import incident_of, read_severity, take_service
+from handlers.commands.admission import admit
+from handlers.commands.arguments import incident_of, named_incident, read_severity, take_service
 from handlers.commands.command import Request
+from handlers.commands.people import take_person
 from handlers.services import Services
 from pipelines.incident import conduct
 from store.register import read_id
@@ -32,26 +35,41 @@ async def _do(
 
 
 async def ack(pawl: Services, request: Request) -> Json:
-    return await _do(
-        pawl,
-        request,
-        await incident_of(pawl, request),
-        conduct.acknowledge,
-        attention=pawl.incidents.attention,
-    )
+    """With no id, in a personal chat, it answers the one call that waits for the sender."""
+    incident = await named_incident(pawl, request)
+    if (
+        incident is None
+        and request.private
+        and len(waiting := await pawl.incidents.awaiting(request.person)) == 1
+    ):
+        incident = await admit(pawl, request, waiting[0])
+    incident = incident or await incident_of(pawl, request)
+    return await _do(pawl, request, incident, conduct.acknowledge, attention=pawl.incidents.attention)
+
+
+def require_sight(pawl: Services, person: Person, incident: Incident) -> None:
+    if not pawl.access.sees(person, incident):
+        raise Refused(
+            f"{incident.id} is on a private route, and {person.name} is not among its people. "
+            "/page pulls in their team. Nothing was changed."
+        )
 
 
 async def assign(pawl: Services, request: Request) -> Json:
     incident = await incident_of(pawl, request)
-    typed = re.sub(r"(?i)^(?:this\s+|it\s+)?(?:to\s+)?", "", request.rest()).lstrip("@")
-    people: list[Person] = request.mentioned or (
-        [request.person] if typed.casefold() == "me" else pawl.roles.called(typed)
-    )
-    if len(people) != 1:
+    request.text = re.sub(r"(?i)^(?:this\s+|it\s+)?(?:to\s+)?", "", request.rest())
+    person = None if len(request.mentioned) > 1 else await take_person(pawl, request, anywhere=True)
+    if person is None:
         raise request.lacks("one person, picked with @, or `me`")
-    request.text = typed.partition(people[0].name)[2].strip() if request.mentioned else ""
-    await _do(pawl, request, incident, conduct.assign, to=people[0])
-    return notice_card(f"{incident.id} is assigned to {people[0].name}.", people)
+    require_sight(pawl, person, incident)
+    await _do(pawl, request, incident, conduct.assign, to=person)
+    return notice_card(f"{incident.id} is assigned to {person.name}.", [person])
+
+
+async def update(pawl: Services, request: Request) -> Json:
+    incident = await incident_of(pawl, request)
+    text = request.rest("some text")
+    return await _do(pawl, request, incident, pawl.on_call.updates.post, text=text, key=request.key)
 
 
 async def severity(pawl: Services, request: Request) -> Json:
@@ -115,5 +133,8 @@ async def merge(pawl: Services, request: Request) -> Json:
     source = await incident_of(pawl, request)
     if request.text:
         raise request.lacks("two incidents, and nothing else")
+    kept = await admit(pawl, request, await pawl.records.require(Incident, target))
+    if pawl.access.private_routes(source) != pawl.access.private_routes(kept):
+        raise Refused("An incident on a private route merges only with another of that route.")
     await pawl.incidents.merging.merge(source.id, target, request.person)
     return notice_card(f"{source.id} is merged into {target}. Its alerts go on there.")

@@ -4,7 +4,9 @@ import re
 
 from cards.elements import Json
 from domain.approval import Approval
+from domain.incident import Incident
 from domain.references import take_id
+from handlers.commands.admission import admit
 from handlers.commands.command import Request
 from handlers.services import Services
 from handlers.views import copy_of, draw_inbox, find, inbox_of
@@ -20,7 +22,10 @@ async def approvals(pawl: Services, request: Request) -> Json:
         f"{Approval.prefix}-{number[2]}" if number and number[1] else request.text
     )
     if record_id:
-        return await copy_of(pawl, await find(pawl, record_id))
+        record = await find(pawl, record_id)
+        return await copy_of(
+            pawl, await admit(pawl, request, record) if isinstance(record, Incident) else record
+        )
     scope, page = _take(request, _SCOPE), _take(request, _PAGE)
     wanted = int(page[1]) if page else 1
     inbox = await inbox_of(pawl, None if scope and scope["all"] else request.person, wanted)

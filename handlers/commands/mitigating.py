@@ -38,7 +38,7 @@ async def run(pawl: Services, request: Request) -> None:
         raise Refused("No runbook is set up, so Pawl only reads. /did records what you do by hand.")
     incident = await incident_of(pawl, request)
     roles = dict.fromkeys([runbooks.role(True), runbooks.role(False), COMMANDER])
-    if not any(pawl.roles.holds(request.person, role) for role in roles):
+    if not any(pawl.access.holds(request.person, role, incident) for role in roles):
         needed = " or ".join(roles)
         await record_refusal(
             pawl.records, "command", f"Refused /run: not a {needed}.", request.person, request.key, incident

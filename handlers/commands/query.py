@@ -8,9 +8,11 @@ from cards.query import catalog_card, query_card
 from domain.alert import Alert
 from domain.errors import Refused
 from domain.incident import Incident
-from domain.people import Person
+from domain.people import COMMANDER, Person
 from domain.redaction import hide_secrets
+from domain.routing import route_for
 from domain.text import counted, typed_text
+from handlers.commands.admission import refusal
 from handlers.commands.arguments import named_incident, read_parameters
 from handlers.commands.command import Request
 from handlers.services import Services
@@ -47,6 +49,7 @@ async def query(pawl: Services, request: Request) -> Json | None:
         parameters = read_parameters(typed_text(request.text))
     except ValueError as error:
         raise await _refusal(pawl, error, request.person, request.key, incident) from error
+    await _require_service(pawl, request, incident, parameters.get("service"))
     asked = Asked(
         query=name,
         parameters=parameters,
@@ -57,6 +60,17 @@ async def query(pawl: Services, request: Request) -> Json | None:
     )
     await once_for(pawl.records, f"query:{request.key}", QUERY, asked)
     return None
+
+
+async def _require_service(
+    pawl: Services, request: Request, incident: Incident | None, service: str | None
+) -> None:
+    """Within their incident, a route's people may look at what it depends on. Outside, only at their own."""
+    if pawl.roles.is_member(request.person, COMMANDER):
+        return
+    own = route_for(pawl.access.routes, service) in pawl.access.routes_run_by(request.person)
+    if not (pawl.access.sees_service(request.person, service or "") and (incident or (service and own))):
+        raise await refusal(pawl, request, incident)
 
 
 async def _refusal(

@@ -10,6 +10,7 @@ from domain.incident import Incident
 from domain.record import Record
 from domain.references import kind_of, take_id
 from domain.timeline import condense
+from handlers.commands.admission import reveal
 from handlers.commands.arguments import incident_of, named_incident, service_name, take_length, take_service
 from handlers.commands.command import Request
 from handlers.services import Services
@@ -28,10 +29,11 @@ async def status(pawl: Services, request: Request) -> Json:
     incident = await named_incident(pawl, request)
     if request.text == typed and (service := take_service(request) or service_name(request.word())):
         incident = await pawl.incidents.groups.open_incident(group_of(service))
-        if incident is None:
+        if incident is None or not pawl.access.sees(request.person, incident):
             raise Refused(
                 f"No incident is open for the service {service[:80]}. /incidents lists the open ones."
             )
+        reveal(pawl, request, [incident])
     return await copy_of(pawl, incident or await incident_of(pawl, request))
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from difflib import get_close_matches
 
 from cards.elements import Json
@@ -11,7 +12,8 @@ from domain.errors import Refused
 from domain.incident import Incident
 from domain.redaction import hide_secrets
 from domain.text import SECRET_HIDDEN, holds_secret
-from handlers.commands.arguments import named_incident
+from handlers.commands.admission import refusal
+from handlers.commands.arguments import aimed_at
 from handlers.commands.ask import is_question
 from handlers.commands.command import Command, Request
 from handlers.commands.sentences import NEVER, reads_as_sentence
@@ -19,8 +21,7 @@ from handlers.commands.table import COMMANDS
 from handlers.commands.words import read, split_word
 from handlers.services import Services
 from handlers.teams.activity import Activity
-from handlers.teams.outbox import address_of, message_key
-from pipelines.refusals import record_refusal
+from handlers.teams.outbox import Address, message_key
 
 _BY_NAME = {command.name: command for command in COMMANDS}
 _INSTEAD = {
@@ -30,7 +31,8 @@ _INSTEAD = {
 _SLASHES = "/\uff0f"
 
 
-async def run_command(pawl: Services, activity: Activity) -> Json | None:
+async def run_command(pawl: Services, activity: Activity, address: Address) -> Json | None:
+    """The command may narrow `address` to its sender."""
     said = read(activity)
     word, rest = split_word(said.text.lstrip(_SLASHES))
     # Teams' slash menu sends the name alone.
@@ -43,11 +45,18 @@ async def run_command(pawl: Services, activity: Activity) -> Json | None:
             f"Did you mean to run /{command.name}? That reads as a sentence, so nothing was changed. "
             f"To run it, send it with the slash: /{command.name} {shorten(hide_secrets(rest), 300)}".strip()
         )
-    address = address_of(activity)
     private = bool(address.only_to) or activity.conversation_type == "personal"
-    request = Request(command, activity.person, rest, said.mentioned, address, message_key(activity), private)
-    if command.role and not pawl.roles.holds(request.person, command.role):
-        raise await _refusal(pawl, request)
+    request = Request(
+        command,
+        activity.person,
+        rest,
+        said.mentioned,
+        address,
+        message_key(activity),
+        private,
+        activity.sender.id,
+    )
+    await _require_role(pawl, request)
     answer = await command.run(pawl, request)
     return answer and with_remarks(answer, list(_remarks(request, rest)))
 
@@ -61,7 +70,8 @@ async def _asks_in_thread(pawl: Services, activity: Activity, text: str) -> bool
 
 
 def _name_in(word: str) -> str:
-    return word.casefold().rstrip(":,.?!") or "help"
+    name = word.casefold().rstrip(":,.?!") or "help"
+    return name.replace("-", "") if name in ("on-call", "to-do", "to-dos") else name
 
 
 def _command_named(word: str) -> Command:
@@ -76,14 +86,19 @@ def _command_named(word: str) -> Command:
     raise Refused(f"There is no command /{shorten(hide_secrets(word), 40).casefold()}. {hint}")
 
 
-async def _refusal(pawl: Services, request: Request) -> Refused:
-    """Records an attempt without the role, in the trail of the incident that it aimed at, if any."""
-    name, role, aimed_at = request.command.name, request.command.role, None
+async def _require_role(pawl: Services, request: Request) -> None:
+    """Someone who runs a route or an incident gets further, and is then held to what is theirs."""
+    command, person = request.command, request.person
+    has = pawl.roles.is_member if command.by_route or command.stops else pawl.roles.holds
+    if command.role is None or has(person, command.role):
+        return
+    if command.by_route and pawl.access.routes_run_by(person):
+        return
+    incident = None
     with suppress(Refused):
-        aimed_at = await named_incident(pawl, request) if request.command.takes_id else None
-    text = f"Refused /{name}: not a {role}."
-    await record_refusal(pawl.records, "command", text, request.person, request.key, aimed_at)
-    return Refused(f"/{name} needs the {role} role, which you do not have. Nothing was changed.")
+        incident = await aimed_at(pawl, replace(request))
+    if not (command.by_route and incident and pawl.access.runs(person, incident)):
+        raise await refusal(pawl, request, incident if command.takes_id else None)
 
 
 def _remarks(request: Request, typed: str) -> Iterator[str]:

@@ -1,18 +1,22 @@
 """Commands that set, list and lift silences."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
+from functools import partial
 
 from cards.elements import Json, When, card, line
 from cards.incident_answers import silences_card
 from cards.notice import notice_card
 from domain.base import shorten
 from domain.errors import Refused
+from domain.people import COMMANDER
 from domain.redaction import redact_name
-from domain.silence import subject_of
+from domain.routing import Route
+from domain.silence import Silence, subject_of
 from domain.text import counted
 from handlers.alerts.fields import NAME_LIMIT
+from handlers.commands.admission import refusal, visible
 from handlers.commands.arguments import take_length
 from handlers.commands.command import Request
 from handlers.services import Services
@@ -61,26 +65,65 @@ def _doubts(names: dict[str, str], known: Known) -> Iterator[str]:
             yield f"No recent incident has the {kind} {name}.{hint}"
 
 
+def _own_routes(pawl: Services, request: Request) -> list[Route] | None:
+    """None for a commander, whose silences hold on every route."""
+    return (
+        None if pawl.roles.is_member(request.person, COMMANDER) else pawl.access.routes_run_by(request.person)
+    )
+
+
+def _can_take(routes: Sequence[Route], service: str) -> list[Route | None]:
+    """Every route on which an alert of the service can end up. None stands for no route."""
+    taking: list[Route | None] = []
+    for route in routes:
+        if route.may_take(service):
+            taking.append(route)
+            if not (route.labels or route.severities):
+                return taking
+    return [*taking, None]
+
+
 async def silence(pawl: Services, request: Request) -> Json:
-    known = await pawl.incidents.recent_names()
+    known = await pawl.incidents.recent_names(request.person)
     names, length = _take_names(request, known), take_length(request, "2h")
     names |= _take_pairs(request)
-    made = await pawl.incidents.silencer.set(names, length, request.rest("a reason"), request.person)
+    if (own := _own_routes(pawl, request)) is not None:
+        if "service" in names:
+            own = [one for one in own if one in _can_take(pawl.access.routes, names["service"])]
+        if not own:
+            raise await refusal(pawl, request)
+    reason, routes = request.rest("a reason"), [one.key for one in own or ()]
+    made = await pawl.incidents.silencer.set(names, length, reason, request.person, routes)
+    doubts = list(_doubts(names, known))
+    if doubts and pawl.access.hides_anything:  # a suggestion may come from a private route
+        request.keep_within([])
     return card(
         [
-            line(f"{made.subject} is silenced.", When("Until", made.until)),
-            *(line(doubt, color="Warning") for doubt in _doubts(names, known)),
+            line(f"{made.subject} is silenced{' on your routes' * bool(routes)}.", When("Until", made.until)),
+            *(line(doubt, color="Warning") for doubt in doubts),
             line(f"Its alerts are still recorded. /unsilence {made.subject} lifts this."),
         ]
     )
 
 
+async def _active(pawl: Services, request: Request) -> list[Silence]:
+    return visible(pawl, request, (await pawl.incidents.silencer.read()).active(pawl.records.clock()))
+
+
 async def silences(pawl: Services, request: Request) -> Json:
-    return silences_card((await pawl.incidents.silencer.read()).active(pawl.records.clock()))
+    return silences_card(await _active(pawl, request))
+
+
+def _may_lift(pawl: Services, request: Request, silence: Silence) -> bool:
+    if (own := _own_routes(pawl, request)) is None:
+        return True
+    if silence.routes:
+        return set(silence.routes) <= {one.key for one in own}
+    return bool(silence.service) and all(one in own for one in _can_take(pawl.access.routes, silence.service))
 
 
 async def unsilence(pawl: Services, request: Request) -> Json:
-    active = (await pawl.incidents.silencer.read()).active(pawl.records.clock())
+    active = await _active(pawl, request)
     known: Known = {}
     for one in active:
         for kind, name in one.names.items():
@@ -92,6 +135,8 @@ async def unsilence(pawl: Services, request: Request) -> Json:
         nearest := get_close_matches(subject, [one.subject for one in active], 1, 0.4)
     ):
         raise Refused(f"{subject} is not silenced by that name. Did you mean /unsilence {nearest[0]}?")
-    await pawl.incidents.silencer.lift(names, request.person)
+    await pawl.incidents.silencer.lift(names, request.person, partial(_may_lift, pawl, request))
+    if any(one.subject.casefold() == subject.casefold() for one in await _active(pawl, request)):
+        return notice_card(f"Your silence on {subject} is lifted, but another stands. /silences lists it.")
     still = f" /silences lists {counted(len(others), 'other silence')}." if others else ""
     return notice_card(f"{subject} is no longer silenced.{still}")

@@ -4,10 +4,14 @@ from cards.action import held_section
 from cards.elements import Json, card, line
 from cards.links import linked
 from domain.action_words import detail
+from domain.approval import Approval
+from domain.incident import Incident
+from domain.people import COMMANDER
 from domain.record import Record
-from domain.references import take_id
+from domain.references import kind_of, take_id
 from domain.run import Run
 from domain.workflow import ALL
+from handlers.commands.admission import admit, refusal
 from handlers.commands.command import Request
 from handlers.services import Services
 from handlers.views import find
@@ -61,6 +65,8 @@ async def cancel(pawl: Services, request: Request) -> Json:
         request.text = taken[1]
     if not records:
         raise request.lacks("the whole id of an approval, run, risk or incident")
+    for record in records:
+        await _require_charge(pawl, request, record)
     reason, lines = request.rest() or "No reason given.", []
     for record in records:
         about = f" and {record.approval}" if isinstance(record, Run) and record.approval else ""
@@ -69,3 +75,13 @@ async def cancel(pawl: Services, request: Request) -> Json:
             f"{record.id} has nothing pending or held. /status {record.id} shows how it ended."
         ]
     return card(list(map(line, lines)))
+
+
+async def _require_charge(pawl: Services, request: Request, record: Record) -> None:
+    """A route's people may cancel the actions of its incidents, and nothing of an agent's."""
+    if isinstance(record, Approval) and record.subject and kind_of(record.subject) is Incident:
+        record = await pawl.records.get(Incident, record.subject) or record
+    if isinstance(record, Incident):
+        await admit(pawl, request, record)
+    elif not pawl.roles.is_member(request.person, COMMANDER):
+        raise await refusal(pawl, request)

@@ -8,10 +8,13 @@ from cards.elements import CARD_TYPE, Json
 from cards.notice import notice_card, with_remarks
 from domain.base import describe
 from domain.errors import Refused
+from domain.incident import Incident
 from domain.record import Record
 from domain.redaction import hide_secrets
+from domain.references import kind_of
 from domain.text import SECRET_HIDDEN, holds_secret
 from handlers.buttons.button import Click, View
+from handlers.commands.admission import is_private
 from handlers.commands.run import run_command
 from handlers.registry import BUTTONS
 from handlers.services import Services
@@ -33,6 +36,7 @@ class Execute(BaseModel):
 
 async def dispatch(pawl: Services, activity: Activity) -> Json | None:
     """Returns the body of the reply, which only an invoke has."""
+    await pawl.on_call.roster.load()
     await learn_sender(pawl, activity)
     if activity.type == "invoke":
         return await _invoke(pawl, activity)
@@ -74,25 +78,38 @@ async def _message(pawl: Services, activity: Activity) -> None:
         await pawl.channels.heard_from(activity.channel, activity.service_url, group=activity.group)
     # A client without Action.Execute sends the button's Action.Submit fallback as a message.
     submitted = activity.value if isinstance(activity.value, dict) and "verb" in activity.value else None
+    address = address_of(activity, private=bool(submitted))
     try:
         if submitted:
             if isinstance(shown := await _press(pawl, activity, str(submitted["verb"]), submitted), View):
                 await _send_privately(pawl, activity, shown.card)
             await _tell_of_secret(pawl, activity, submitted)
             return
-        card = await run_command(pawl, activity)
+        card = await run_command(pawl, activity, address)
     except Refused as refusal:
         card = notice_card(hide_secrets(str(refusal)))
     except ValidationError as error:
         card = notice_card("; ".join(describe(error)))
     if card:
-        await answer(pawl.records, message_key(activity), address_of(activity, private=bool(submitted)), card)
+        await answer(pawl.records, message_key(activity), address, card)
 
 
 async def _press(pawl: Services, activity: Activity, verb: str, data: dict[str, Any]) -> Record | View:
     if verb not in _BUTTONS:
         raise Refused("Pawl does not know this button. The card may be from another release.")
+    await _require_sight(pawl, activity, data.get("record"))
     return await _BUTTONS[verb].press(pawl, Click(activity.person, data))
+
+
+async def _require_sight(pawl: Services, activity: Activity, record_id: object) -> None:
+    """A click is answered with the record's card. In a private route's own channel, all see that anyway."""
+    if not (pawl.access.hides_anything and isinstance(record_id, str) and kind_of(record_id) is Incident):
+        return
+    incident = await pawl.records.get(Incident, record_id[:80])
+    if incident is None or pawl.access.sees(activity.person, incident):
+        return
+    if activity.channel not in [route.channel for route in pawl.access.private_routes(incident)]:
+        raise is_private(incident.id)
 
 
 async def _tell_of_secret(pawl: Services, activity: Activity, data: dict[str, Any]) -> bool:

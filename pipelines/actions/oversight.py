@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 from typing import Any
 
+from domain.access import Access
 from domain.action import Progress, Ref
 from domain.approval import Approval
 from domain.base import Value, fingerprint
 from domain.errors import Refused
-from domain.people import COMMANDER, Person, Roles
+from domain.incident import Incident
+from domain.people import COMMANDER, Person
 from domain.record import Record
 from pipelines.actions.executor import Executor
 from pipelines.actions.owner import REPORT
@@ -36,9 +38,9 @@ class Stuck:
 
 
 class Oversight:
-    def __init__(self, records: Records, roles: Roles, executor: Executor, approvals: Approvals) -> None:
+    def __init__(self, records: Records, access: Access, executor: Executor, approvals: Approvals) -> None:
         self._records = records
-        self._roles = roles
+        self._access = access
         self._executor = executor
         self._approvals = approvals
 
@@ -93,7 +95,8 @@ class Oversight:
 
     async def record_outcome(self, record: Record, name: str, happened: bool, by: Person) -> None:
         roles = [COMMANDER, *(record.roles if isinstance(record, Approval) else ())]
-        if not any(self._roles.holds(by, role) for role in roles):
+        in_charge = isinstance(record, Incident) and self._access.runs(by, record)
+        if not (in_charge or any(self._access.roles.holds(by, role) for role in roles)):
             raise Refused(f"Recording an outcome needs the {' or '.join(dict.fromkeys(roles))} role.")
 
         def store(change: Change[Any], progress: Progress) -> None:

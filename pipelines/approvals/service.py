@@ -5,20 +5,22 @@ from typing import Literal
 
 from domain.action import Progress
 from domain.approval import Approval, ApprovalPolicy, Ask, Decision
+from domain.chain import Calling
 from domain.errors import Refused
-from domain.people import Person, Roles
+from domain.page import Attempt
+from domain.people import Person
 from domain.redaction import redact_secrets
 from domain.text import duration
 from pipelines.approvals.voting import (
     ESCALATE,
     EXPIRE,
-    REMIND,
-    ToRole,
     end,
     expire_if_due,
     show_progress,
     vote,
 )
+from pipelines.on_call.pages import NEXT_STEP, send_pages, undelivered
+from pipelines.on_call.roster import Roster
 from pipelines.switches import Switches
 from store.change import Change
 from store.index import every_open
@@ -28,9 +30,10 @@ from store.register import Register
 
 
 class Approvals:
-    def __init__(self, records: Records, roles: Roles, switches: Switches) -> None:
+    def __init__(self, records: Records, roster: Roster, switches: Switches) -> None:
         self._records = records
-        self._roles = roles
+        self._roster = roster
+        self._roles = roster.roles
         self._switches = switches
 
     async def request(self, ask: Ask, policy: ApprovalPolicy, key: str | None) -> Approval:
@@ -41,6 +44,7 @@ class Approvals:
             id=approval_id,
             created_at=now,
             roles=[policy.role],
+            calling=Calling(chain=policy.calls, due=now),
             quorum=policy.quorum,
             deadline=now + timedelta(minutes=policy.deadline_minutes),
             execute_seconds=(policy.execute_minutes or policy.deadline_minutes) * 60,
@@ -49,14 +53,13 @@ class Approvals:
         )
         if requester := self._roles.with_id(ask.requested_by):
             approval.requester_name = requester.name
-        approval.approvers = self._may_decide(approval, policy.role)
+        await self._roster.load(policy.roles)
 
         def opened(change: Change[Approval]) -> None:
             action = redact_secrets(ask.action.model_dump_json())
             change.event("requested", f"Asked {policy.quorum} of the {policy.role} role.", action=action)
-            change.job(REMIND, now + policy.remind_after)
-            if policy.escalate_to:
-                change.enqueue(ESCALATE, ToRole(role=policy.escalate_to), now + policy.escalate_after)
+            called = [*self._may_decide(approval, policy.role), *self._take_step(change, "")]
+            change.record.approvers = list({one.id: one for one in called}.values())
             change.job(EXPIRE, approval.deadline)
 
         return await self._records.add(approval, opened)
@@ -114,27 +117,54 @@ class Approvals:
             if one.id not in decided and not approval.was_requested_by(one, self._roles)
         ]
 
-    async def _call_in(self, job: Job, event: str, lead: str, role: str | None = None) -> None:
+    def _take_step(self, change: Change[Approval], why: str) -> list[Person]:
+        """Takes the chain's next step, whose role may then decide. Returns whom to mention."""
+        approval, calling = change.record, change.record.calling
+        assert calling
+        step = calling.take(change.now)
+        assert step
+        if calling.due:
+            change.job(NEXT_STEP, calling.due)
+        people = self._call_in(approval, step.who)
+        attempt = Attempt(
+            position=calling.position, at=change.now, may_hurry=calling.chain.may_hurry(calling.position)
+        )
+        if step.how == "chat" and people:
+            send_pages(change, people, attempt, why)
+        elif step.how == "chat":
+            undelivered(change, attempt, f"Nobody in {step.who} can decide this now.")
+        return people
+
+    def _call_in(self, approval: Approval, role: str) -> list[Person]:
+        if role not in approval.roles:
+            approval.roles.append(role)
+        return self._may_decide(approval, role)
+
+    async def next_step(self, job: Job) -> None:
+        def apply(change: Change[Approval]) -> None:
+            approval, calling = change.record, change.record.calling
+            expire_if_due(change)
+            if approval.state == "pending" and calling and calling.due and calling.due <= change.now:
+                step = calling.chain.step(calling.position + 1)
+                new = step.who if step and step.who not in approval.roles else None
+                text = _reminder(change, new)
+                change.announce(text, self._take_step(change, text))
+
+        await self._roster.load()
+        if await self._records.row(Approval, job.record_id):
+            await self._records.update(Approval, job.record_id, apply)
+
+    async def former_step(self, job: Job) -> None:
+        """Runs a timer that format 1 left waiting."""
+        role = ESCALATE.read(job).role if job.kind == ESCALATE.name else None
+
         async def apply(change: Change[Approval]) -> None:
             approval = change.record
             expire_if_due(change)
-            again = approval.progress.asked_again or ""
-            if approval.state != "pending" or not await change.first(f"{event}{again}"):
-                return
-            if role and role not in approval.roles:
-                approval.roles.append(role)
-            text = f"{lead} {approval.id} expires in {duration(approval.deadline - change.now)}."
-            change.event(event, text)
-            change.announce(text, self._may_decide(approval, role or approval.roles[0]))
+            if approval.state == "pending" and await change.first("escalated" if role else "reminded"):
+                change.announce(_reminder(change, role), self._call_in(approval, role or approval.roles[0]))
 
         await self._records.update(Approval, job.record_id, apply)
-
-    async def remind(self, job: Job) -> None:
-        await self._call_in(job, "reminded", "Reminder:")
-
-    async def escalate(self, job: Job) -> None:
-        role = ESCALATE.read(job).role
-        await self._call_in(job, "escalated", f"Escalated to the {role} role.", role)
 
     async def expire(self, job: Job) -> None:
         approval, _ = await self._records.update(Approval, job.record_id, expire_if_due)
@@ -150,3 +180,11 @@ class Approvals:
         async for approval in every_open(self._records, Approval):
             if approval.switch_on != await self._switches.is_on(approval.workflow):
                 await self._records.update(Approval, approval.id, mark)
+
+
+def _reminder(change: Change[Approval], new_role: str | None) -> str:
+    """Records a reminder, or that another role is called in, and returns its words."""
+    lead = f"Escalated to the {new_role} role." if new_role else "Reminder:"
+    text = f"{lead} {change.record.id} expires in {duration(change.record.deadline - change.now)}."
+    change.event("escalated" if new_role else "reminded", text)
+    return text

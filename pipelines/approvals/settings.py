@@ -35,7 +35,10 @@ class ApprovalSettings(Section):
 
 def unstaffed(policy: ApprovalPolicy, roles: Roles) -> Iterator[str]:
     """Why nobody could ever approve under this policy."""
-    if (members := len(roles.members(policy.role))) < policy.quorum:
+    if (members := roles.most_members(policy.role)) < policy.quorum:
         yield f"the quorum is {policy.quorum}, and the role {policy.role!r} has {members} members in [roles]"
-    if policy.escalate_to and not roles.members(policy.escalate_to):
+    if policy.escalate_to and not roles.most_members(policy.escalate_to):
         yield f"escalate_to names the role {policy.escalate_to!r}, which has no members in [roles]"
+    for step in policy.chain:
+        if not roles.most_members(step.who):
+            yield f"chain names the role {step.who!r}, which has no members in [roles]"

@@ -4,13 +4,16 @@ from datetime import timedelta
 
 from domain.action_words import IN_DOUBT, sentence
 from domain.approval import Approval, Decision, State
+from domain.chain import Calling, Chain
 from domain.people import Person, Roles
 from domain.record import Priority
 from domain.text import counted
+from pipelines.on_call.pages import NEXT_STEP
 from store.change import Change
 from store.jobs import JobKind, Payload
 
 REMIND = JobKind("approval.remind", "records")
+"""Left waiting by format 1, as is ESCALATE. A chain has taken their place."""
 
 
 class ToRole(Payload):
@@ -34,7 +37,8 @@ def vote(change: Change[Approval], roles: Roles, decision: Decision, terms: int)
     if why_not := _objection(approval, roles, decision):
         approval.refused += 1
         change.event("refused", f"Tried to {decision.choice}: {why_not}.", decision.by)
-        return f"You cannot {decision.choice} {approval.id}: {why_not}. The attempt was recorded."
+        doubt = roles.doubt(*approval.roles)
+        return f"You cannot {decision.choice} {approval.id}: {why_not}. The attempt was recorded.{doubt}"
     if decision.choice == "reject" and not decision.reason:
         return "A rejection needs a reason. Write one, then press Reject again."
     if approval.count(decision):
@@ -129,5 +133,13 @@ def _ask_again(change: Change[Approval]) -> None:
     text = f"{approval.id} ran out of time to execute, so it needs approving again."
     change.event("asked-again", text)
     change.announce(text, approval.approvers)
-    change.job(REMIND, change.now + allowed / 3)
+    chain = (
+        approval.calling.chain
+        if approval.calling
+        else Chain.repeating(approval.roles[0], "mention", allowed / 3, 2)
+    )
+    wait = chain.wait(0)
+    approval.calling = Calling(chain=chain, position=0, due=None if wait is None else change.now + wait)
+    if approval.calling.due:
+        change.job(NEXT_STEP, approval.calling.due)
     change.job(EXPIRE, approval.deadline)

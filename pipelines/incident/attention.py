@@ -1,20 +1,20 @@
 """Carries out what `domain.told` decides: the incident's state, its investigation, and the calls."""
 
-from collections.abc import Sequence
 from datetime import timedelta
 
 from domain.alert import Alert
+from domain.base import shorten
 from domain.firing import URGENT, Call, Firing
 from domain.incident import Incident
-from domain.people import COMMANDER, Roles
-from domain.routing import Route, route_for, route_of
+from domain.people import COMMANDER, Person
+from domain.routing import route_for, route_of
 from domain.text import counted, duration
 from domain.told import CALLS_COUNT_FOR, Decision, Policy, decide
 from pipelines.incident.members import follow_lead, lead_with
 from pipelines.incident.passes import investigate_lead
-from pipelines.incident.settings import IncidentSettings
 from pipelines.incident.silences import Silencer
 from pipelines.mitigation.work import follow_reopen, follow_resolve
+from pipelines.on_call.calling import Caller
 from store.change import CARD, Change
 from store.jobs import Job, JobKind
 from store.records import Records
@@ -27,19 +27,12 @@ FRESH = timedelta(minutes=5)
 
 
 class Attention:
-    def __init__(
-        self, records: Records, settings: IncidentSettings, roles: Roles, routes: Sequence[Route]
-    ) -> None:
+    def __init__(self, records: Records, investigate_up_to: int, policy: Policy, caller: Caller) -> None:
         self._records = records
-        self._investigate_up_to = settings.investigate_up_to
-        self._roles = roles
-        self._routes = routes
+        self._investigate_up_to = investigate_up_to
         self._silencer = Silencer(records)
-        self.policy = Policy(
-            remind_after=timedelta(minutes=settings.acknowledge_minutes),
-            reminders=settings.reminders,
-            acknowledgement_covers=timedelta(minutes=settings.cover_minutes),
-        )
+        self.policy = policy
+        self.caller = caller
 
     async def review(self, change: Change[Incident], news: str | None = None) -> None:
         """Follows every change to what fires or to what people said. `news` is said in the thread."""
@@ -62,15 +55,17 @@ class Attention:
             change.event("silenced", "Silenced.")
         elif not started:
             news = None  # a silence holds what it is about, or its call is still to come
-        self._tell(change, decision, None if incident.silenced_until else news)
+        if (route := route_of(self.policy.routes, incident)) and route.key not in incident.routes:
+            incident.routes.append(route.key)
+        await self._tell(change, decision, None if incident.silenced_until else news)
         if decision.again_at and decision.again_at != incident.wake_at:
             incident.wake_at = decision.again_at
             change.job(WAKE, decision.again_at, incident.priority)
 
-    def role_for(self, alert: Alert) -> str:
-        """The role that the alert's own route calls."""
-        route = route_for(self._routes, alert.service, alert.labels, alert.severity)
-        return route.commanders if route else COMMANDER
+    def keep_route(self, firing: Firing, alert: Alert) -> None:
+        """After a merge, each alert still calls the people of its own route."""
+        route = route_for(self.policy.routes, alert.service, alert.labels, alert.severity)
+        firing.role, firing.route = (route.commanders, route.key) if route else (COMMANDER, None)
 
     async def _record(self, change: Change[Incident], decision: Decision) -> None:
         incident, live = change.record, change.record.live
@@ -117,44 +112,45 @@ class Attention:
             return False
         return worst < incident.investigated_severity or change.now - last.started_at > FRESH
 
-    def _tell(self, change: Change[Incident], decision: Decision, news: str | None) -> None:
+    async def _tell(self, change: Change[Incident], decision: Decision, news: str | None) -> None:
         incident = change.record
         if decision.call:
-            self._call(change, decision.call, news)
+            await self._call(change, decision.call, news)
             news = None
         elif decision.remind:
             incident.reminded += 1
             waited = duration(change.now - (incident.called_at or incident.created_at))
-            text = f"{incident.id} is Sev{incident.severity}, and nobody has acknowledged it in {waited}."
-            change.event("nudged", text)
-            change.announce(text, incident.commanders)
+            why = f"nobody has acknowledged it in {waited}."
+            reached = await self.caller.call(change, incident.reminded, why.capitalize())
+            text = f"{incident.id} is Sev{incident.severity}, and {why}{reached.remark}"
+            change.event("nudged", text + (f" Called {_names(reached.people)}." if reached.people else ""))
+            change.announce(text, reached.people)
         if decision.tell and (ack := incident.acknowledgement):
             ack.told += [one.rule for one in decision.tell]
-            text = f"{_named(decision.tell)} has started to fire. Your acknowledgement covers it."
+            whose = "Your acknowledgement" if ack.by.in_teams else f"The acknowledgement of {ack.by.name}"
+            text = f"{_named(decision.tell)} has started to fire. {whose} covers it."
             change.event("covered", f"Told {ack.by.name}, who had acknowledged, of {_named(decision.tell)}.")
-            change.announce(f"{incident.id}: {text}", [ack.by])
+            change.announce(f"{incident.id}: {text}", [ack.by] if ack.by.in_teams else incident.commanders)
         elif news and _has_thread(incident):
             change.announce(f"{incident.id}: {news}")
 
-    def _call(self, change: Change[Incident], owed: list[Firing], news: str | None) -> None:
+    async def _call(self, change: Change[Incident], owed: list[Firing], news: str | None) -> None:
         """The call is the card itself, if that is yet to be sent, and otherwise a reply."""
-        incident, route = change.record, route_of(self._routes, change.record)
-        usual = route.commanders if route else COMMANDER
-        roles = dict.fromkeys(one.role or usual for one in incident.live if one.status == "called")
-        incident.commanders = list(
-            {one.id: one for role in roles for one in self._roles.members(role)}.values()
-        )
+        incident = change.record
         call = Call(at=change.now, severity=owed[0].severity, rules=[one.rule for one in owed])
         incident.calls = [*(one for one in incident.calls if change.now - one.at < CALLS_COUNT_FOR), call]
         incident.called_at, incident.reminded = change.now, 0
         for one in owed:
             one.overrides_silence = False
-        who = ", ".join(person.name for person in incident.commanders) or "nobody, as the role is empty,"
-        change.event("called", f"Called {who} for {_named(owed)}.")
+        state = "is firing" if owed[0].by == "sender" else "is open"
+        told = news if news and owed[0].headline in news else f"{news or ''} {_named(owed)} {state}.".strip()
+        reached = await self.caller.call(change, 0, told if _has_thread(incident) else "")
+        who = _names(reached.people) or "nobody, as the role is empty,"
+        change.event("called", f"Called {who} for {_named(owed)}.{reached.remark}")
         if _has_thread(incident):
-            state = "is firing" if owed[0].by == "sender" else "is open"
-            told = news if news and owed[0].headline in news else f"{news or ''} {_named(owed)} {state}."
-            change.announce(f"{incident.id}: {told.strip()}", incident.commanders)
+            change.announce(f"{incident.id}: {told}{reached.remark}", reached.people)
+        elif reached.remark:
+            change.announce(f"{incident.id}:{reached.remark}")
 
     async def wake(self, job: Job) -> None:
         async def apply(change: Change[Incident]) -> None:
@@ -162,6 +158,7 @@ class Attention:
                 change.record.wake_at = None
             if change.record.resolved_at is None:
                 await self.review(change)
+                await self.caller.call_teams(change)
 
         if await self._records.row(Incident, job.record_id):
             await self._records.update(Incident, job.record_id, apply)
@@ -169,6 +166,10 @@ class Attention:
 
 def _has_thread(incident: Incident) -> bool:
     return incident.card is not None or CARD.name in incident.syncing
+
+
+def _names(people: list[Person]) -> str:
+    return shorten(", ".join(person.name for person in people), 500)
 
 
 def _named(firings: list[Firing]) -> str:

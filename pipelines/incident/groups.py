@@ -47,7 +47,8 @@ class Groups:
         group = group_in_place(alert)
         route = route_for(self._routes, alert.service, alert.labels, alert.severity)
         if route and (route.labels or route.severities):
-            return f"{group} to {route.channel} {route.commanders}"
+            own = f" {route.key}" if route.chain or route.private else ""
+            return f"{group} to {route.channel} {route.commanders}{own}"
         return group
 
     async def current(self, key: str, closed: Collection[str] = ()) -> Owner:

@@ -124,7 +124,7 @@ class Joining:
         incident, row = change.record, member_row(member.alert.key)
         if incident.merged:
             firing.place = None if member.alert.place == incident.place else member.alert.place
-            firing.role = self._attention.role_for(member.alert)
+            self._attention.keep_route(firing, member.alert)
         member.firing = firing.id
         change.put(row, member)
         await self._attention.review(change, news)

@@ -96,11 +96,14 @@ class Merging:
             if not await change.first(f"merged {source.id}"):
                 return
             change.event("merged", f"Merged {source.id} into this: {source.title}", source.resolved_by)
+            change.record.routes = list(dict.fromkeys([*change.record.routes, *source.routes]))
             for was in source.firings:
                 if was.by != "sender" and was.status != "dismissed":
                     kept = change.record.add_firing(was.rule, was.title, was.severity, by=was.by)
                     kept.place = source.place if was.place is None else was.place
-                    kept.role = was.role or (self._attention.role_for(source.alert) if source.alert else None)
+                    kept.role, kept.route = was.role, was.route
+                    if was.role is None and source.alert:
+                        self._attention.keep_route(kept, source.alert)
                     kept.status = _carried(change, source, was)
             await self._attention.review(change)
 

@@ -3,6 +3,7 @@
 from datetime import datetime, timedelta
 from functools import partial
 
+from domain.access import Access
 from domain.base import fingerprint
 from domain.incident import Incident
 from domain.record import Record
@@ -34,9 +35,10 @@ def _link(others: list[str], culprit: str, change: Change[Incident]) -> None:
         change.event("linked", f"Same verified culprit ({culprit}) as {', '.join(new)}.")
 
 
-async def relate(records: Records, job: Job) -> None:
-    culprit = RELATE.read(job).culprit
-    name = fingerprint(culprit.casefold())
+async def relate(records: Records, access: Access, job: Job) -> None:
+    """The incidents of a private route link only to each other."""
+    culprit, incident = RELATE.read(job).culprit, await records.require(Incident, job.record_id)
+    name = fingerprint(culprit.casefold(), *(route.key for route in access.private_routes(incident)))
 
     def join(change: Change[Culprit]) -> list[str]:
         known = change.record.incidents

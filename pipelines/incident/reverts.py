@@ -4,12 +4,13 @@ from datetime import timedelta
 
 from clients.failures import CallFailed, Failure
 from clients.git import GitError, RevertConflict, Reverter
+from domain.access import Access
 from domain.action import Progress
 from domain.approval import Approval
 from domain.base import Value
 from domain.errors import Refused
 from domain.incident import Incident
-from domain.people import Person, Roles
+from domain.people import Person
 from domain.record import Priority
 from domain.revert import CONFLICT, Revert
 from pipelines.actions.owner import Done, Owner, Stale, Which, report
@@ -45,9 +46,9 @@ class Reverts(Owner[Incident]):
     label = "revert"
     kind = Incident
 
-    def __init__(self, records: Records, roles: Roles, role: str, reverter: Reverter) -> None:
+    def __init__(self, records: Records, access: Access, role: str, reverter: Reverter) -> None:
         self._records = records
-        self._roles = roles
+        self._access = access
         self._role = role
         self._reverter = reverter
         self._first = Links(records.store, "revert", FirstAsked)
@@ -57,10 +58,11 @@ class Reverts(Owner[Incident]):
 
         async def apply(change: Change[Incident]) -> str | None:
             incident = change.record
-            if not self._roles.holds(by, self._role):
+            if not self._access.holds(by, self._role, incident):
                 incident.refused += 1
                 change.event("refused", f"Tried to create a revert without the {self._role} role.", by)
-                return f"A revert needs the {self._role} role. The attempt was recorded."
+                doubt = self._access.roles.doubt(self._role)
+                return f"A revert needs the {self._role} role. The attempt was recorded.{doubt}"
             hypothesis = (await change.whole()).hypothesis(number, rank)
             if not (hypothesis and hypothesis.blame and incident.offers_revert(hypothesis)):
                 return (

@@ -1,14 +1,14 @@
 """The incident pipeline's parts, as handlers and the worker see them."""
 
-from collections.abc import Sequence
-
 from clients.git import Reverter
+from domain.access import Access
 from domain.alert import Alert
 from domain.incident import Incident
-from domain.people import Person, Roles
-from domain.routing import Route
+from domain.people import Person
+from domain.told import held_until
 from pipelines.incident.attention import Attention
 from pipelines.incident.deployment_reports import DeploymentReports
+from pipelines.incident.follow_ups import FollowUps
 from pipelines.incident.groups import Groups, group_of
 from pipelines.incident.intake import Intake
 from pipelines.incident.investigation import Evidence, Investigator
@@ -22,12 +22,13 @@ from pipelines.incident.settings import IncidentSettings
 from pipelines.incident.silences import Silencer
 from pipelines.incident.similar import Precedents
 from store.change import Change
-from store.index import every_open
+from store.index import Index, every_open
 from store.jobs import Job
 from store.records import Records
 from store.register import Register
 
 RECENT = 200
+AWAITING = 100
 
 
 class Incidents:
@@ -35,8 +36,8 @@ class Incidents:
         self,
         records: Records,
         settings: IncidentSettings,
-        roles: Roles,
-        routes: Sequence[Route],
+        access: Access,
+        attention: Attention,
         investigator: Investigator,
         reverter: Reverter,
         questions: Questions,
@@ -45,14 +46,16 @@ class Incidents:
         self._records = records
         self.investigator = investigator
         self.deployments = DeploymentReports(records)
-        self.groups = Groups(records, routes)
-        self.attention = Attention(records, settings, roles, routes)
+        self.groups = Groups(records, access.routes)
+        self.attention = attention
+        self.follow_ups = FollowUps(records, access)
+        self._access = access
         joining = Joining(settings, self.groups, self.attention)
         self.merging = Merging(records, joining, self.attention)
         self.intake = Intake(records, settings, self.groups, joining, self.merging)
         self.silencer = Silencer(records)
-        self.reverts = Reverts(records, roles, settings.revert_role, reverter)
-        self.precedents = Precedents(records)
+        self.reverts = Reverts(records, access, settings.revert_role, reverter)
+        self.precedents = Precedents(records, access)
         self.passes = Passes(records, investigator, self.precedents, reverter.can_revert)
 
     async def declare(self, title: str, severity: int, service: str | None, by: Person, key: str) -> Incident:
@@ -86,11 +89,23 @@ class Incidents:
             if any(one.names_of(firing).get("service", "").casefold() == wanted for firing in one.live)
         ]
 
-    async def recent_names(self) -> dict[str, dict[str, str]]:
+    async def awaiting(self, person: Person) -> list[Incident]:
+        """Among the worst open incidents, those with an unanswered call to this person."""
+        worst, _ = await Index(self._records, []).open(Incident, AWAITING)
+
+        def called(incident: Incident) -> list[Person]:
+            for_teams = [one for team in incident.awaited_teams.values() for one in team.called]
+            return [*(incident.commanders if incident.unanswered else []), *for_teams]
+
+        return [one for one in worst if any(person.id == other.id for other in called(one))]
+
+    async def recent_names(self, seen_by: Person) -> dict[str, dict[str, str]]:
         """The services, environments, rules and so on of recent incidents: by kind, then in lower case."""
         recent, _ = await Register(self._records).page(Incident, RECENT)
         known: dict[str, dict[str, str]] = {}
         for incident in [*recent, *[one async for one in every_open(self._records, Incident)]]:
+            if not self._access.sees(seen_by, incident):
+                continue
             for kind, name in [*incident.place.items(), *(("rule", rule) for rule in incident.rules)]:
                 known.setdefault(kind, {})[name.casefold()] = name
         return known
@@ -105,8 +120,8 @@ class Incidents:
     async def follow_silence(self, job: Job) -> None:
         silences, now = await self.silencer.read(), self._records.clock()
         async for incident in every_open(self._records, Incident):
-            held = {
-                (one.silenced_until, silences.holds(incident.names_of(one), now)) for one in incident.live
-            }
-            if incident.silenced_until or any(before != after for before, after in held):
+            held = held_until(incident, silences, self._access.routes, now)
+            if incident.silenced_until or any(
+                one.silenced_until != held.get(one.id) for one in incident.live
+            ):
                 await self._records.update(Incident, incident.id, self.attention.review)

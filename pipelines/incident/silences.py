@@ -1,6 +1,6 @@
 """Sets and lifts silences."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from datetime import timedelta
 
 from domain.errors import Refused
@@ -30,18 +30,25 @@ class Silencer:
     async def read(self) -> Silences:
         return await self.stored() or self._empty()
 
-    async def set(self, names: Mapping[str, str], length: timedelta, reason: str, by: Person) -> Silence:
+    async def set(
+        self, names: Mapping[str, str], length: timedelta, reason: str, by: Person, routes: Sequence[str] = ()
+    ) -> Silence:
         """`names` holds one or more of `service`, `environment`, `cluster`, `namespace` and `rule`."""
         if not timedelta() < length <= LONGEST:
             raise Refused(f"A silence lasts from a second to {LONGEST.days} days.")
         only = {kind: name for kind, name in names.items() if kind != "service"}
 
         def apply(change: Change[Silences]) -> Silence:
-            kept = {one.subject.casefold(): one for one in change.record.active(change.now)}
+            kept = {one.key: one for one in change.record.active(change.now)}
             silence = Silence(
-                service=names.get("service", ""), only=only, until=change.now + length, reason=reason, by=by
+                service=names.get("service", ""),
+                only=only,
+                until=change.now + length,
+                reason=reason,
+                by=by,
+                routes=sorted(routes),
             )
-            change.record.by_service = kept | {silence.subject.casefold(): silence}
+            change.record.by_service = kept | {silence.key: silence}
             if len(change.record.by_service) > MOST:
                 raise Refused(f"There are {MOST} silences already. Lift one first.")
             change.event("silenced", f"Silenced {silence.subject} for {duration(length)}: {reason}", by)
@@ -51,13 +58,23 @@ class Silencer:
         _, silence = await self._records.update(Silences, ONLY, apply, create=self._empty)
         return silence
 
-    async def lift(self, names: Mapping[str, str], by: Person) -> None:
+    async def lift(self, names: Mapping[str, str], by: Person, may_lift: Callable[[Silence], bool]) -> None:
         subject = subject_of(names)
 
         def apply(change: Change[Silences]) -> None:
-            silence = change.record.by_service.pop(subject.casefold(), None)
-            if silence is None or silence.until <= change.now:
+            named = [
+                one
+                for one in change.record.active(change.now)
+                if one.subject.casefold() == subject.casefold()
+            ]
+            if not named:
                 raise Refused(f"{subject} is not silenced. /silences lists those that are.")
+            if not (lifted := list(filter(may_lift, named))):
+                raise Refused(
+                    f"The silence on {subject} holds beyond your routes, so a commander must lift it."
+                )
+            for one in lifted:
+                del change.record.by_service[one.key]
             change.event("unsilenced", f"Lifted the silence on {subject}.", by)
             _changed(change)
 

@@ -2,6 +2,7 @@
 
 import re
 
+from domain.access import Access
 from domain.base import fingerprint, shorten
 from domain.incident import Incident
 from domain.investigation import PastIncident
@@ -48,8 +49,9 @@ def _precedent(incident: Incident) -> PastIncident:
 
 
 class Precedents:
-    def __init__(self, records: Records) -> None:
+    def __init__(self, records: Records, access: Access) -> None:
         self._records = records
+        self._access = access
 
     async def like(self, incident: Incident) -> list[PastIncident]:
         """Most words in common first, then newest first."""
@@ -63,6 +65,7 @@ class Precedents:
         ]
         words = _words(incident)
         found = await self._records.get_many(Incident, ids)
+        found = [other for other in found if self._access.shows_beside(other, incident)]
         found.sort(key=lambda other: -len(words & _words(other)) / max(len(words | _words(other)), 1))
         return [_precedent(other) for other in found[:SHOWN]]
 

@@ -4,12 +4,13 @@ from collections.abc import Awaitable, Callable
 from datetime import timedelta
 
 from clients.webhook import key_for
+from domain.access import Access
 from domain.approval import Action, Approval, Ask
 from domain.base import shorten
 from domain.errors import Refused
 from domain.incident import Incident
 from domain.mitigation import BY_HAND, Mitigation, Offer
-from domain.people import Person, Roles
+from domain.people import Person
 from domain.record import Priority
 from domain.text import duration
 from pipelines.approvals.service import Approvals
@@ -32,10 +33,10 @@ UNHEARD = "Its announcement could not be delivered, so nobody had the chance to 
 
 class Acting:
     def __init__(
-        self, records: Records, roles: Roles, runbooks: Runbooks, targets: Targets, approvals: Approvals
+        self, records: Records, access: Access, runbooks: Runbooks, targets: Targets, approvals: Approvals
     ) -> None:
         self._records = records
-        self._roles = roles
+        self._access = access
         self._runbooks = runbooks
         self._targets = targets
         self._approvals = approvals
@@ -123,11 +124,14 @@ class Acting:
         return incident
 
     def _refusal(self, change: Change[Incident], offer: Offer, by: Person) -> str | None:
-        if self._roles.holds(by, role := self._runbooks.role(offer.reversible)):
+        incident, role = change.record, self._runbooks.role(offer.reversible)
+        if self._access.may_confirm(by, role, incident, offer):
             return None
-        change.record.refused += 1
+        incident.refused += 1
         change.event("refused", f"Tried “{offer.title}” without the {role} role.", by)
-        return f"“{offer.title}” needs the {role} role. The attempt was recorded."
+        elsewhere = f", since {offer.service} is not on your route" * self._access.holds(by, role, incident)
+        doubt = self._access.roles.doubt(role, *self._access.teams_of(incident))
+        return f"“{offer.title}” needs the {role} role{elsewhere}. The attempt was recorded.{doubt}"
 
     def _propose(
         self, change: Change[Incident], offer: Offer, by: Person, undoes: str | None = None
@@ -201,12 +205,13 @@ class Acting:
             "warnings": "\n".join(plan.warnings),
         }
         suspected = incident.hypothesis(offer.claim.investigation, offer.claim.rank) if offer.claim else None
+        context = {"Incident": f"Sev{incident.severity} {incident.title}"}
+        context |= {f"Hypothesis, {suspected.verdict}": suspected.cause} if suspected else {}
         ask = Ask(
             owner=MITIGATION,
             subject=incident.id,
             title=action.title,
-            context={"Incident": f"Sev{incident.severity} {incident.title}"}
-            | ({f"Hypothesis, {suspected.verdict}": suspected.cause} if suspected else {}),
+            context={} if self._access.private_routes(incident) else context,
             action=Action(name=action.id, arguments={name: text for name, text in shown.items() if text}),
             workflow=offer.runbook,
             action_class="reversible" if offer.reversible else "irreversible",
@@ -217,7 +222,7 @@ class Acting:
     def _announce(self, change: Change[Incident], action: Mitigation) -> None:
         assert action.offer
         incident, plan, one = change.record, action.offer.plan, One(action=action.id)
-        people = incident.commanders or self._roles.members(self._runbooks.role(reversible=True))
+        people = incident.commanders or self._access.roles.members(self._runbooks.role(reversible=True))
         text = (
             f"{incident.id}: unless someone stops it, in {duration(self._veto_time(action))} Pawl will: "
             f"{action.title}. {plan.summary} "

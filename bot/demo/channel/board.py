@@ -5,6 +5,7 @@ import sqlite3
 from dataclasses import dataclass
 from pathlib import Path
 
+from bot.demo.channel.activities import place
 from bot.demo.channel.content import Json
 from bot.demo.channel.directory import SAMPLE_TENANT, Tenant, is_chat
 from domain.clock import Clock
@@ -100,7 +101,7 @@ class Board:
             {
                 "id": message.id,
                 "thread": message.thread,
-                "activity": message.activity,
+                "activity": {"conversation": place(message.conversation)["conversation"]} | message.activity,
                 "channel": message.channel,
                 "time": message.time,
                 "from_bot": message.user is None,

@@ -227,6 +227,13 @@ class LocalChannel:
         """Lets the bot into a channel, or shuts it out, without telling it."""
         self._board.set_bot(channel, admitted)
 
+    def block(self, user: User | str) -> None:
+        """The user blocks the bot, so that nothing reaches their personal chat."""
+        self._connector.blocking.add(self.tenant.user(user).key)
+
+    def remove_personal_app(self, user: User | str) -> None:
+        self._connector.without_app.add(self.tenant.user(user).key)
+
     def delete(self, message_id: str) -> None:
         self._board.delete(self._message(message_id))
 

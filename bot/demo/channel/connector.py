@@ -58,6 +58,10 @@ class Connector:
         self.calls = 0
         self.throttled = 0
         self.failures: deque[Refusal] = deque()
+        self.without_app: set[str] = set()
+        """The keys of users who have not installed the app. Only their `29:` id reaches them."""
+        self.blocking: set[str] = set()
+        """The keys of users who have blocked the bot."""
         self.interceptor: Interceptor | None = None
         self.answering = asyncio.Event()
         """Cleared, it makes every call hang until it is set again."""
@@ -116,6 +120,8 @@ class Connector:
             user := self._board.tenant.with_id(body["members"][0]["id"])
         ):
             channel = user.chat_id
+            if user.key in self.without_app and body["members"][0]["id"] != user.id:
+                raise Refusal(403, "Bot is not installed in user's personal scope.", code="BadArgument")
             if not body.get("activity"):
                 self._admit(None)
                 return web.json_response({"id": channel}, status=201)
@@ -183,6 +189,8 @@ class Connector:
 
     def _post(self, request: web.Request, channel: str, thread: str | None, activity: Json) -> Message:
         private_to = None
+        if (owner := self._board.tenant.chat_owner(channel)) and owner.key in self.blocking:
+            raise Refusal(403, code="ConversationBlockedByUser")
         if request.query.get("isTargetedActivity") == "true":
             recipient = self._board.tenant.with_id(activity.get("recipient", {}).get("id"))
             if not recipient:

@@ -8,6 +8,7 @@ TENANT_ID = "7e5d3b19-2c4a-4e68-9f80-a6b1c2d3e4f5"
 TEAM_ID = "19:operations@thread.tacv2"
 GROUP_ID = "5b1f7c2e-8d34-4a96-b0e7-3c9a6d2f4e18"
 CHANNEL_ID = "19:incidents@thread.tacv2"
+STAKEHOLDERS_ID = "19:stakeholders@thread.tacv2"
 BOT_ID = f"28:{APP_ID}"
 BOT_NAME = "Pawl"
 
@@ -43,6 +44,9 @@ USERS = {
         User("member", "Member", "e0000000-0000-4000-8000-000000000004", "No special role"),
     )
 }
+SECOND_TIER = User(
+    "second-tier", "Second tier", "c0000000-0000-4000-8000-000000000005", "On call, second tier"
+)
 
 
 def channel_name(id: str) -> str:
@@ -84,3 +88,6 @@ class Tenant:
 
 
 SAMPLE_TENANT = Tenant(USERS.values(), {CHANNEL_ID: channel_name(CHANNEL_ID)})
+DEMO_TENANT = Tenant(
+    [*USERS.values(), SECOND_TIER], {id: channel_name(id) for id in (CHANNEL_ID, STAKEHOLDERS_ID)}
+)

@@ -1,0 +1,121 @@
+"""/oncall, /cover and /page."""
+
+import re
+
+from cards.elements import Json, When, card, line, mentions
+from cards.notice import notice_card
+from cards.on_call import Duty, on_call_card
+from domain.errors import Refused
+from domain.incident import Incident
+from domain.people import COMMANDER, bare
+from domain.rotation import LOOK_AHEAD, Rota, Shift
+from domain.routing import route_for
+from handlers.commands.arguments import incident_of, service_name, take_length
+from handlers.commands.command import Request
+from handlers.commands.people import take_person, team_named
+from handlers.services import Services
+from pipelines.refusals import record_refusal
+from store.change import Change
+
+_END = re.compile(r"(?i)(?<!\S)(?:end|off|stop|cancel|clear)(?!\S)")
+_FILLER = re.compile(r"(?i)^(?:for|of|on|team)\s+|[?.!]+$")
+
+
+async def oncall(pawl: Services, request: Request) -> Json:
+    """Takes a team or a service. With no rotation, it shows the roles that are called."""
+    roles, routes = pawl.roles, pawl.access.routes
+    teams = list(roles.rotations) or list(dict.fromkeys([*(one.teams[0] for one in routes), COMMANDER]))
+    if typed := _FILLER.sub("", request.rest()).lstrip("@"):
+        route = route_for(routes, service_name(typed))
+        known = any(bare(one) == bare(typed) for one in roles.names)
+        teams = route.teams if route and not known else [team_named(typed, roles.names)]
+    duties = [await _duty(pawl, name) for name in teams if name in roles.rotations]
+    others = [(name, _people(pawl, name)) for name in teams if name not in roles.rotations]
+    return on_call_card(duties, others)
+
+
+def _people(pawl: Services, role: str) -> str:
+    return ", ".join(one.name for one in pawl.roles.members(role)) or "nobody"
+
+
+async def _duty(pawl: Services, name: str) -> Duty:
+    rotation, now = pawl.roles.rotations[name], pawl.records.clock()
+    rota = await pawl.records.get(Rota, name) or Rota(id=name, created_at=now)
+    shifts = [
+        Shift(one.start, one.end, tuple(map(pawl.roles.named, one.people)))
+        for one in rotation.shifts(now, now + LOOK_AHEAD)[:2]
+    ]
+    stranger = next((one for one in rotation.unknown if one.start < shifts[-1].end and one.end > now), None)
+    doubt = f"The calendar has “{stranger.title}”, which names none of its people." if stranger else ""
+    if rota.error and not rotation.pattern:
+        doubt = f"Its calendar cannot be read: {rota.error}." + " These are its last known shifts." * bool(
+            rota.read_at
+        )
+    commanders = [
+        one.commanders for one in pawl.access.routes if name in one.teams and one.commanders != name
+    ]
+    falls_to = " or ".join(dict.fromkeys(commanders)) or COMMANDER
+    covered = any(one.start <= now < one.end for one in rotation.covers)
+    return Duty(name, shifts, falls_to, covered, doubt, rota.read_at if rota.error else None)
+
+
+async def cover(pawl: Services, request: Request) -> Json:
+    if not pawl.roles.rotations:
+        raise Refused("No rotation is set up, so there is nothing to cover. docs/on-call.md says how.")
+    named = _take_rotation(pawl, request)
+    if ending := _END.match(request.text):
+        request.text = request.text[ending.end() :].strip()
+        name = await _rotation(pawl, request, named or _take_rotation(pawl, request))
+        await pawl.on_call.rotas.end_covers(name, request.person)
+        return notice_card(f"The cover has ended. On call for {name}: {_people(pawl, name)}.")
+    if (person := await take_person(pawl, request, anywhere=True)) is None:
+        raise request.lacks("a person, picked with @, or `me`")
+    named = named or _take_rotation(pawl, request)
+    length = take_length(request, "2h")
+    named = named or _take_rotation(pawl, request)
+    if request.text.strip(" ."):  # "from 6pm" or a misspelt team must not start a cover now
+        raise request.lacks("nothing after the length but a rotation's name, since a cover starts now")
+    name = await _rotation(pawl, request, named)
+    await pawl.on_call.rotas.cover(name, person, length, request.person, request.key)
+    until = When("Until", pawl.records.clock() + length)
+    return card(
+        [line(f"{person.name} is on call for {name}. /cover end takes it back.", until), mentions([person])],
+        [person],
+    )
+
+
+def _take_rotation(pawl: Services, request: Request) -> str | None:
+    first, *rest = re.sub(r"(?i)^(?:for|of|on)\s+", "", request.text).split(maxsplit=1) or [""]
+    found = next((one for one in pawl.roles.rotations if bare(one) == bare(first) and first[:1] != "@"), None)
+    if found:
+        request.text = "".join(rest)
+    return found
+
+
+async def _rotation(pawl: Services, request: Request, named: str | None) -> str:
+    """The one that is named, or else the only one that the sender can mean."""
+    roles, person = pawl.roles, request.person
+    own = [one for one in roles.rotations if roles.belongs(person, one)]
+    allowed = list(roles.rotations) if roles.holds(person, COMMANDER) else own
+    if not allowed or (named and named not in allowed):
+        await record_refusal(
+            pawl.records, "command", "Refused /cover: not in the rotation.", person, request.key
+        )
+        raise Refused("/cover is for a rotation's own people and for commanders. Nothing was changed.")
+    meant = [named] if named else [one for one in own if roles.is_member(person, one)] or own or allowed
+    if len(meant) > 1:
+        raise Refused(f"Which rotation: {' or '.join(meant)}? Put its name last. Nothing was changed.")
+    return meant[0]
+
+
+async def page(pawl: Services, request: Request) -> Json:
+    incident, caller = await incident_of(pawl, request), pawl.incidents.attention.caller
+    team = team_named(request.word("a team").rstrip(":,").lstrip("@"), caller.teams)
+    reason = request.rest()
+
+    async def apply(change: Change[Incident]) -> str:
+        if not await change.first(f"page {request.key}"):
+            return f"{team} has been paged for {incident.id}."
+        return await caller.page(change, team, request.person, reason)
+
+    return notice_card((await pawl.records.update(Incident, incident.id, apply))[1])
