@@ -26,19 +26,43 @@ from store.sqlite import SqliteStore
 
 SMALL, LARGE = 10_000, 100_000
 ROUNDS, CALLS = 5, 96
+WORDS = [
+    "latency",
+    "errors",
+    "disk",
+    "memory",
+    "queue",
+    "timeout",
+    "certificate",
+    "restart",
+    "backlog",
+    "throttling",
+]
+SEARCHES = (
+    "resolved service=old7",
+    "all disk timeout",
+    "resolved sev2 old7 7d",
+    "sev2 disk",
+    "all zebra",
+    "all old7 old8",
+)
 
 
 async def fill(path: Path, number: int, random: Random) -> None:
     """Adds incidents through the real records and index, all within 30 days. One in ten stays open."""
     records = Records(SqliteStore(path, system_clock), system_clock)
-    [alert], someone = parse(azure_alert("old", severity=3)), Person(id="1", name="Member")
+    [sample], someone = parse(azure_alert("old", severity=3)), Person(id="1", name="Member")
 
     async def skip_card(job: Job) -> None:
         await records.synced(await records.require(Incident, job.record_id), CARD)
 
     async def add() -> None:
         opened = system_clock() - timedelta(days=random.uniform(0, 29))
-        incident = Incident.of(await Register(records).issue(Incident), opened, alert, "service old")
+        service, title = f"old{random.randrange(50)}", " ".join(random.sample(WORDS, 2))
+        alert = sample.model_copy(
+            update={"service": service, "title": title, "severity": random.randint(2, 4)}
+        )
+        incident = Incident.of(await Register(records).issue(Incident), opened, alert, f"service {service}")
         if random.random() < 0.9:
             incident.acknowledged_by = someone
             incident.first_acknowledged_at = opened + timedelta(seconds=random.expovariate(1 / 300))
@@ -66,6 +90,7 @@ async def stored_incidents(folder: Path) -> None:
         "an alert": lambda pawl: pawl.alert(f"service-{random.randrange(50)}"),
         "a click": lambda pawl: pawl.send(pawl.click("acknowledge", record=f"INC-{next(numbers)}")),
         "/incidents": command("/incidents"),
+        **{f"/incidents {words}": command(f"/incidents {words}") for words in SEARCHES},
         "/stats": command("/stats"),
     }
     async with rig(folder / "small.db") as small, rig(folder / "large.db") as large:
