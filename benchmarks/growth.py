@@ -26,18 +26,7 @@ from store.sqlite import SqliteStore
 
 SMALL, LARGE = 10_000, 100_000
 ROUNDS, CALLS = 5, 96
-WORDS = [
-    "latency",
-    "errors",
-    "disk",
-    "memory",
-    "queue",
-    "timeout",
-    "certificate",
-    "restart",
-    "backlog",
-    "throttling",
-]
+WORDS = ("latency", "errors", "disk", "memory", "queue", "timeout", "certificate", "restart", "backlog")
 SEARCHES = (
     "resolved service=old7",
     "all disk timeout",

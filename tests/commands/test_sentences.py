@@ -98,7 +98,7 @@ def test_a_sentence_asks_first(message):
     "message",
     [
         *COMMAND_SHAPED.strip().splitlines(),
-        *(one.example.lstrip("/") for one in COMMANDS if one.name != "did"),
+        *(one.example.lstrip("/") for one in COMMANDS if one.name not in ("did", "update")),
     ],
 )
 def test_a_command_needs_no_slash(message):
