@@ -6,17 +6,20 @@ from clients.teams import Forbidden, Missing, Removed, TeamsClient, Throttled, U
 from domain.base import shorten
 from domain.people import LONGEST_NAME, Person
 from pipelines.channels import Channels
+from pipelines.on_call.roster import Roster
 from store.jobs import Job, Later
 
 CHANNELS_ASKED = 10
 
 
 class Names:
-    def __init__(self, channels: Channels, teams: TeamsClient) -> None:
+    def __init__(self, channels: Channels, teams: TeamsClient, roster: Roster) -> None:
+        self._roster = roster
         self._channels = channels
         self._teams = teams
 
     async def look_up(self, job: Job) -> None:
+        await self._roster.load()
         directory = await self._channels.directory()
         asked = [(url, one) for one in directory.defaults() if (url := directory.service_url(one))]
         for member in self._channels.roles.unnamed():

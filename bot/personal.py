@@ -74,11 +74,12 @@ class Personal:
 
     async def redraw_page(self, job: Job) -> None:
         record, page = await self._page(job, REDRAW_PAGE.read(job).page)
-        if record and page and (chat := page.chat):
+        directory = await self._pawl.channels.directory()
+        if record and page and (chat := page.chat) and (service_url := directory.address(chat.channel)):
             activity = message(await self._drawn(record, page))
             with suppress(Removed, Forbidden, Missing):
                 async with self._destinations.throttle.slot(f"chat {page.to.id}", NEW[Priority.NORMAL]):
-                    await self._pawl.teams.edit(chat.service_url, chat.conversation, chat.activity, activity)
+                    await self._pawl.teams.edit(service_url, chat.conversation, chat.activity, activity)
 
     async def hand_over(self, job: Job) -> None:
         person, name = HAND_OVER.read(job).person, job.record_id
@@ -132,7 +133,7 @@ class Personal:
                     else f"Teams refused ({error.code}); they may lack the app"
                 )
                 raise Unreachable(why) from error
-        return Chat(service_url=service_url, conversation=conversation, activity=activity)
+        return Chat(channel=channel, conversation=conversation, activity=activity)
 
     async def _teams_id(self, service_url: str, channel: str, person: Person) -> str:
         """A `29:` id reaches any member of the team. An object id needs the app installed for that person."""

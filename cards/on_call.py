@@ -75,7 +75,7 @@ def hand_over_card(
     def draw(most: int) -> Json:
         def section(noun: str, command: str, total: int, rows: list[Json | None]) -> list[Json | None]:
             more = aside(f"and {total - most:,} more: see {command}") if total > most else None
-            return [heading(counted(total, noun) if total else f"No {noun}"), *rows, more]
+            return [heading(counted(total, noun) if total else f"No {noun}s"), *rows, more]
 
         return card(
             [

@@ -24,7 +24,8 @@ class Attempt(Value):
 class Chat(Value):
     """Where a personal card is."""
 
-    service_url: str
+    channel: str
+    """One whose service URL reaches the chat."""
     conversation: str
     activity: str
 
@@ -60,6 +61,7 @@ class PagedTeam(Calling):
     """Another team that someone has pulled into an incident."""
 
     by: Person
+    since: datetime
     reason: str = ""
     called: list[Person] = []
     answered_by: Person | None = None

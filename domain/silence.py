@@ -1,7 +1,9 @@
 """Silences: alerts that are recorded but, for a while, call nobody."""
 
+import glob
 from collections.abc import Mapping
 from datetime import datetime
+from fnmatch import fnmatchcase
 
 from domain.base import Value
 from domain.people import Person
@@ -13,6 +15,11 @@ def subject_of(names: Mapping[str, str]) -> str:
     quoted = {kind: f'"{name}"' if " " in name else name for kind, name in sorted(names.items())}
     service = [quoted.pop("service")] if "service" in quoted else []
     return " ".join([*service, *(f"{kind}={name}" for kind, name in quoted.items())])
+
+
+def fits(name: str, pattern: str) -> bool:
+    """Case is ignored, and `*` matches any text, as in a route."""
+    return fnmatchcase(name.casefold(), "*".join(map(glob.escape, pattern.casefold().split("*"))))
 
 
 class Silence(Value):
@@ -39,7 +46,7 @@ class Silence(Value):
         return subject_of(self.names)
 
     def matches(self, names: Mapping[str, str]) -> bool:
-        return all(names.get(kind, "").casefold() == name.casefold() for kind, name in self.names.items())
+        return all(fits(names.get(kind, ""), name) for kind, name in self.names.items())
 
 
 class Silences(Record):

@@ -93,6 +93,10 @@ class Channels:
         if (await self.directory()).channels and self.roles.unnamed():
             await self._records.update(Directory, ONLY, lambda change: change.job(LOOK_UP_NAMES))
 
+    async def members_changed(self) -> None:
+        """As `look_up_names`, but as a change, so that it cannot miss an installation under way."""
+        await self._records.update(Directory, ONLY, lambda one: one.job(LOOK_UP_NAMES), create=self._empty)
+
     async def learn_name(self, person: Person) -> None:
         def note(change: Change[Directory]) -> None:
             change.record.names[person.id] = person.name

@@ -20,12 +20,18 @@ def route_findings(settings: Settings) -> list[Finding]:
 
 
 def _faults(settings: Settings) -> Iterator[Finding]:
-    routes, people = settings.teams.routes, settings.people()
+    teams, routes, people = settings.teams, settings.teams.routes, settings.people()
     for number, route in enumerate(routes):
         key = f"teams.routes.{number}"
         if not people.most_members(route.commanders):
             detail = f"Its incidents call nobody: the role {route.commanders} has no members."
             yield Finding(f"{key}.commanders", "fail", detail, "List its members under [roles].")
+        others = [one.channel for one in routes if not one.private] + [
+            one.stakeholders_channel for one in routes
+        ]
+        if route.private and route.channel in (*others, teams.default_channel, teams.stakeholders_channel):
+            detail = "It is private, but its channel has other uses, and all who are there see its cards."
+            yield Finding(f"{key}.channel", "warn", detail, "Give it a private channel of its own.")
         hidden = {
             pattern: earlier
             for pattern in route.match

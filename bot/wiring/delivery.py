@@ -32,7 +32,7 @@ async def wire_delivery(core: Core, pawl: Services) -> Delivery:
     return Delivery(
         Publisher(records, KINDS, destinations, client, calls, pawl.links),
         Replies(records, KINDS, destinations, client, calls, core.roles),
-        Names(pawl.channels, client),
+        Names(pawl.channels, client, core.roster),
         calls,
         Personal(pawl, KINDS, destinations),
     )

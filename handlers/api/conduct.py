@@ -60,7 +60,8 @@ def _person(call: Call, by: str) -> Person:
 
 
 def _require(call: Call, service: str | None) -> None:
-    call.require(f"{SCOPE}:{service}" if service else SCOPE)
+    if not call.caller.may(f"{SCOPE}:{service}" if service else SCOPE):
+        raise Problem(403, f"Authorization: this token lacks the scope {SCOPE} for that service")
 
 
 async def _declare(call: Call) -> Json:

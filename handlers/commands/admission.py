@@ -50,5 +50,8 @@ async def refusal(pawl: Services, request: Request, aimed_at: Incident | None = 
     )
     routed = " The people whom a route calls may use it, but only on that route."
     hint = routed if request.command.by_route and pawl.access.routes else ""
+    own = [one for one in pawl.roles.rotations if pawl.roles.belongs(request.person, one)]
+    if hint and own and not any(pawl.roles.is_member(request.person, one) for one in own):
+        hint = f" You are not on call for {own[0]} now; /cover me 1h takes over."
     hint += pawl.roles.doubt(role)
     return Refused(f"/{name} needs the {role} role, which you do not have.{hint} Nothing was changed.")

@@ -37,11 +37,10 @@ async def _do(
 async def ack(pawl: Services, request: Request) -> Json:
     """With no id, in a personal chat, it answers the one call that waits for the sender."""
     incident = await named_incident(pawl, request)
-    if (
-        incident is None
-        and request.private
-        and len(waiting := await pawl.incidents.awaiting(request.person)) == 1
-    ):
+    if incident is None and request.private and (waiting := await pawl.incidents.awaiting(request.person)):
+        if len(waiting) > 1:
+            each = [f"/ack {one.id} for Sev{one.severity} {shorten(one.title, 80)}" for one in waiting[:10]]
+            raise Refused("\n".join([f"{len(waiting)} calls wait for you. Send one of:", *each]))
         incident = await admit(pawl, request, waiting[0])
     incident = incident or await incident_of(pawl, request)
     return await _do(pawl, request, incident, conduct.acknowledge, attention=pawl.incidents.attention)

@@ -6,6 +6,7 @@ from cards.elements import Json, card, fact, line
 from domain.errors import Refused
 from domain.text import printable, typed_text
 from handlers.alerts.fields import TITLE_LIMIT
+from handlers.commands.admission import reveal
 from handlers.commands.arguments import service_name, take_service
 from handlers.commands.command import Request
 from handlers.commands.declaration import Declaration, read_declaration
@@ -19,6 +20,7 @@ async def declare(pawl: Services, request: Request) -> Json:
     severity = DECLARED_SEVERITY if said.severity is None else said.severity
     service = service_name(said.service) if said.service else None
     incident = await pawl.incidents.declare(said.title, severity, service, request.person, request.key)
+    reveal(pawl, request, [incident])
     about = f" for {incident.service}" if incident.service else ""
     return card(
         [

@@ -25,8 +25,10 @@ MOST_AT_ONCE = 20
 async def todo(pawl: Services, request: Request) -> Json:
     owner = await take_person(pawl, request)
     incident = await named_incident(pawl, request)
-    if (owner := owner or await take_person(pawl, request, anywhere=True)) is None:
-        raise request.lacks("a person, picked with @, or `me`")
+    owner = owner or await take_person(pawl, request, anywhere=True)
+    if owner is None and request.text.startswith("@"):
+        raise request.lacks("a person, picked from the list that @ opens")
+    owner = owner or request.person
     text = request.rest("some text")
     if incident:
         require_sight(pawl, owner, incident)

@@ -27,6 +27,7 @@ _STATES: dict[str, Literal["open", "resolved", "all"]] = {
     "all": "all",
 }
 _FLAGS = ("acknowledged", "unacknowledged", "silenced")
+_SHORT = {"acked": "acknowledged", "unacked": "unacknowledged", "my": "mine"}
 _LINKING = ("for", "in", "of", "and", "only", "please", "the", "with", "about", "from", "on")
 _NAMED = re.compile(r"(?i)(?<!\S)(?:state|status)[=:] ?")
 _PLACE = re.compile(r"(service|env|environment|cluster|namespace)[=:](.+)")
@@ -109,7 +110,7 @@ def _take_words(request: Request, text: str) -> list[str]:
     while request.text:
         word = request.word().casefold().strip(",.?!").removeprefix("--")
         if word and word not in _LINKING:
-            words.append(word)
+            words.append(_SHORT.get(word, word))
     if len(words) > MOST_WORDS:
         raise Refused(f"/incidents takes at most {MOST_WORDS} words. {_KNOWS}")
     return words

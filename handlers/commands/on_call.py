@@ -5,6 +5,7 @@ import re
 from cards.elements import Json, When, card, line, mentions
 from cards.notice import notice_card
 from cards.on_call import Duty, on_call_card
+from domain.base import shorten
 from domain.errors import Refused
 from domain.incident import Incident
 from domain.people import COMMANDER, bare
@@ -26,15 +27,29 @@ async def oncall(pawl: Services, request: Request) -> Json:
     roles, routes = pawl.roles, pawl.access.routes
     teams = list(roles.rotations) or list(dict.fromkeys([*(one.teams[0] for one in routes), COMMANDER]))
     if typed := _FILLER.sub("", request.rest()).lstrip("@"):
-        route = route_for(routes, service_name(typed))
-        known = any(bare(one) == bare(typed) for one in roles.names)
-        teams = route.teams if route and not known else [team_named(typed, roles.names)]
+        try:
+            teams = _teams_named(pawl, typed)
+        except Refused:  # a service that only a catch-all route takes
+            if (route := route_for(routes, service_name(typed))) is None:
+                raise
+            teams = route.teams
     duties = [await _duty(pawl, name) for name in teams if name in roles.rotations]
     others = [(name, _people(pawl, name)) for name in teams if name not in roles.rotations]
     return on_call_card(duties, others)
 
 
+def _teams_named(pawl: Services, typed: str) -> list[str]:
+    """That team, or else the teams that are called for the service, in order."""
+    teams = pawl.incidents.attention.caller.teams
+    route = route_for([one for one in pawl.access.routes if one.match != ("*",)], service_name(typed))
+    if route and not any(bare(one) == bare(typed) for one in teams):
+        return list(dict.fromkeys([*(step.who for step in route.chain), route.commanders]))
+    return [team_named(typed, teams)]
+
+
 def _people(pawl: Services, role: str) -> str:
+    if role not in pawl.roles:
+        return "whoever PagerDuty has on call"
     return ", ".join(one.name for one in pawl.roles.members(role)) or "nobody"
 
 
@@ -74,7 +89,8 @@ async def cover(pawl: Services, request: Request) -> Json:
     length = take_length(request, "2h")
     named = named or _take_rotation(pawl, request)
     if request.text.strip(" ."):  # "from 6pm" or a misspelt team must not start a cover now
-        raise request.lacks("nothing after the length but a rotation's name, since a cover starts now")
+        names = shorten(", ".join(pawl.roles.rotations), 300)
+        raise Refused(f"After the length comes only a rotation ({names}), since a cover starts now.")
     name = await _rotation(pawl, request, named)
     await pawl.on_call.rotas.cover(name, person, length, request.person, request.key)
     until = When("Until", pawl.records.clock() + length)
@@ -110,7 +126,9 @@ async def _rotation(pawl: Services, request: Request, named: str | None) -> str:
 
 async def page(pawl: Services, request: Request) -> Json:
     incident, caller = await incident_of(pawl, request), pawl.incidents.attention.caller
-    team = team_named(request.word("a team").rstrip(":,").lstrip("@"), caller.teams)
+    if request.mentioned and request.text.startswith("@"):
+        raise request.lacks("a team, and not a person; /oncall lists the teams")
+    team = _teams_named(pawl, request.word("a team").rstrip(":,").lstrip("@"))[0]
     reason = request.rest()
 
     async def apply(change: Change[Incident]) -> str:

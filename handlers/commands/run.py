@@ -1,5 +1,6 @@
 """Finds the command in a message, checks the sender's role and runs it."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -26,8 +27,14 @@ from handlers.teams.outbox import Address, message_key
 _BY_NAME = {command.name: command for command in COMMANDS}
 _INSTEAD = {
     **dict.fromkeys(("roll", "rollback", "restart", "scale", "mitigate"), "/run shows what Pawl can do."),
+    **dict.fromkeys(("who", "on", "rota", "schedule"), "/oncall shows who is on call."),
+    **dict.fromkeys(("escalate", "call", "wake"), "/page TEAM pulls in another team."),
+    **dict.fromkeys(("snooze", "mute"), "/silence SERVICE 1h reason holds its alerts for a while."),
+    **dict.fromkeys(("override", "swap", "handover"), "/cover @person 2h puts someone else on call."),
+    "unack": "An acknowledgement stays. /assign hands the incident on, and /page TEAM calls for help.",
     "undo": "An action that can be undone has an Undo button on the incident's card.",
 }
+_WHO_IS_ON_CALL = re.compile(r"(?i)(?:who(?:['\u2019]?s| is) )?on[ -]?call(?: now)?(?: (for \S+))?\??")
 _SLASHES = "/\uff0f"
 
 
@@ -37,7 +44,9 @@ async def run_command(pawl: Services, activity: Activity, address: Address) -> J
     word, rest = split_word(said.text.lstrip(_SLASHES))
     # Teams' slash menu sends the name alone.
     has_slash = said.text.startswith(tuple(_SLASHES)) or activity.recipient.targeted
-    if not said.text.startswith(tuple(_SLASHES)) and await _asks_in_thread(pawl, activity, said.text):
+    if asked := _WHO_IS_ON_CALL.fullmatch(said.text.lstrip(_SLASHES)):
+        word, rest = "oncall", asked[1] or ""
+    elif not said.text.startswith(tuple(_SLASHES)) and await _asks_in_thread(pawl, activity, said.text):
         word, rest, has_slash = "ask", said.text, True
     command = _command_named(word)
     if not has_slash and command.slashless and reads_as_sentence(word, rest, command.slashless):

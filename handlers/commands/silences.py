@@ -13,11 +13,11 @@ from domain.errors import Refused
 from domain.people import COMMANDER
 from domain.redaction import redact_name
 from domain.routing import Route
-from domain.silence import Silence, subject_of
+from domain.silence import Silence, fits, subject_of
 from domain.text import counted
 from handlers.alerts.fields import NAME_LIMIT
 from handlers.commands.admission import refusal, visible
-from handlers.commands.arguments import take_length
+from handlers.commands.arguments import LENGTH, named_incident, take_length
 from handlers.commands.command import Request
 from handlers.services import Services
 
@@ -25,6 +25,7 @@ NEEDED = "a service, env=NAME or rule=NAME"
 _KIND = re.compile(
     r"(service|env(?:ironment)?|cluster|namespace|ns|rule|alert(?:name)?) ?[=:] ?", re.IGNORECASE
 )
+_AN_INCIDENT = re.compile(rf"(?i)(?:(?P<id>inc-?\d+|#\d+) |(?:this|it) )?(?=(?:for )?{LENGTH}(?!\S))")
 _SHORT = {"env": "environment", "ns": "namespace", "alert": "rule", "alertname": "rule"}
 Known = dict[str, dict[str, str]]
 
@@ -59,7 +60,8 @@ def _take_names(request: Request, known: Known) -> dict[str, str]:
 
 def _doubts(names: dict[str, str], known: Known) -> Iterator[str]:
     for kind, name in names.items():
-        if name.casefold() not in (seen := known.get(kind, {})):
+        seen = known.get(kind, {})
+        if not any(fits(one, name) for one in seen):
             nearest = get_close_matches(name.casefold(), seen, 1)
             hint = f" Did you mean {seen[nearest[0]]}?" if nearest else ""
             yield f"No recent incident has the {kind} {name}.{hint}"
@@ -74,6 +76,8 @@ def _own_routes(pawl: Services, request: Request) -> list[Route] | None:
 
 def _can_take(routes: Sequence[Route], service: str) -> list[Route | None]:
     """Every route on which an alert of the service can end up. None stands for no route."""
+    if "*" in service:
+        return [*routes, None]
     taking: list[Route | None] = []
     for route in routes:
         if route.may_take(service):
@@ -83,9 +87,22 @@ def _can_take(routes: Sequence[Route], service: str) -> list[Route | None]:
     return [*taking, None]
 
 
+async def _take_incident(pawl: Services, request: Request) -> dict[str, str] | None:
+    """The service and place of the incident that is named, or of the thread's if nothing is."""
+    if (found := _AN_INCIDENT.match(request.text)) is None:
+        return None
+    rest, request.text = request.text[found.end() :], found["id"] or ""
+    if (incident := await named_incident(pawl, request)) is None:
+        raise request.lacks(f"{NEEDED} before the length, unless it is sent in an incident's thread")
+    request.text = rest
+    rule = {} if incident.service or not incident.alert else {"rule": incident.alert.rule}
+    return incident.place | rule
+
+
 async def silence(pawl: Services, request: Request) -> Json:
     known = await pawl.incidents.recent_names(request.person)
-    names, length = _take_names(request, known), take_length(request, "2h")
+    names = await _take_incident(pawl, request) or _take_names(request, known)
+    length = take_length(request, "2h")
     names |= _take_pairs(request)
     if (own := _own_routes(pawl, request)) is not None:
         if "service" in names:
@@ -135,6 +152,8 @@ async def unsilence(pawl: Services, request: Request) -> Json:
         nearest := get_close_matches(subject, [one.subject for one in active], 1, 0.4)
     ):
         raise Refused(f"{subject} is not silenced by that name. Did you mean /unsilence {nearest[0]}?")
+    if len(others) == len(active):
+        raise Refused(f"{subject} is not silenced. /silences lists those that are.")
     await pawl.incidents.silencer.lift(names, request.person, partial(_may_lift, pawl, request))
     if any(one.subject.casefold() == subject.casefold() for one in await _active(pawl, request)):
         return notice_card(f"Your silence on {subject} is lifted, but another stands. /silences lists it.")

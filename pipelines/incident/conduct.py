@@ -15,8 +15,10 @@ async def acknowledge(change: Change[Incident], by: Person, attention: Attention
     incident = change.record
     if incident.resolved_at:
         return _ended(incident)
-    if (teams := attention.caller.answer_teams(change, by)) and incident.acknowledged_by:
-        return f"{by.name} answered for {' and '.join(teams)} in {incident.id}."
+    if teams := attention.caller.answer_teams(change, by):
+        called = incident.unanswered and any(one.id == by.id for one in incident.commanders)
+        if not called:  # offering help must not stop the call for the incident's own people
+            return f"{by.name} answered for {' and '.join(teams)} in {incident.id}."
     if incident.acknowledged_by:
         return f"{incident.acknowledged_by.name} has already acknowledged {incident.id}."
     for firing in incident.live:

@@ -60,7 +60,7 @@ class Updates:
             return
         ended = any(event.type == "resolved" for event in change.events)
         if ended and incident.resolved_at and incident.last_update and self.channel_for(incident):
-            change.announce(f"{incident.id} is resolved. The stakeholders hear of that only by /update.")
+            change.announce(f"The stakeholders hear that {incident.id} is over only by /update.")
         if not self._is_owed(incident):
             incident.update_due = None
         elif incident.update_due is None:

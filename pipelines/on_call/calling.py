@@ -68,7 +68,7 @@ class Caller:
             raise Refused(f"An incident can page at most {MOST_TEAMS} other teams.")
         reason = shorten(reason, 400)
         incident.paged_teams[team] = PagedTeam(
-            chain=self._chain_of(team), due=change.now, by=by, reason=reason
+            chain=self._chain_of(team), due=change.now, since=change.now, by=by, reason=reason
         )
         change.event("paged-team", f"Paged {team}" + (f": {reason}" if reason else "."), by, team=team)
         await self.call_teams(change)
@@ -78,7 +78,6 @@ class Caller:
         """Takes the steps that are due."""
         incident = change.record
         for team, paged in incident.awaited_teams.items():
-            since = paged.at
             if paged.take(change.now) is None:
                 continue
             why = f"{paged.by.name} asks for {team}" + (f": {paged.reason}" if paged.reason else ".")
@@ -86,7 +85,9 @@ class Caller:
             commanders = route.commanders if route else COMMANDER
             reached = await self._take(change, paged.chain, paged.position, commanders, why, team)
             paged.called = list({one.id: one for one in (*paged.called, *reached.people)}.values())
-            said = f"{team} has not answered in {duration(change.now - since)}." if since else why
+            said = (
+                f"{team} has not answered in {duration(change.now - paged.since)}." if paged.position else why
+            )
             change.event("called-team", f"{said}{reached.remark}", team=team)
             change.announce(f"{incident.id}: {said}{reached.remark}", reached.people)
             if paged.due:

@@ -57,4 +57,4 @@ class EntraGroups:
         after, _ = await self._records.update(GroupCopy, group, store, quiet=True)
         await self._roster.load()
         if after.members != before.members:
-            await self._channels.look_up_names()
+            await self._channels.members_changed()

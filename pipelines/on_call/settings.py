@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 from uuid import UUID
 from zoneinfo import ZoneInfo
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from clients.calendar import CalendarSettings
 from domain.base import Section
@@ -42,6 +42,11 @@ class RotationSettings(Section):
         ZoneInfo("UTC"), description="Such as `Europe/Berlin`. Hand-overs and nights go by its clocks."
     )
     calendar: CalendarSettings | None = Field(None, description="A feed with the shifts, instead of `start`.")
+
+    @field_validator("hand_over", mode="before")
+    @classmethod
+    def _two_digits(cls, given: Any) -> Any:
+        return given.strip().zfill(5) if isinstance(given, str) else given
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:

@@ -169,3 +169,20 @@ async def test_it_is_not_similar_to_merged_with_or_assigned_to_anything_outside(
         (await pawl.get(f"/v1/incidents/{id}"))["investigation"]["similar"] for id in (outside, inside)
     ]
     assert [[one["id"] for one in found] for found in similar] == [[], ["INC-1"]]
+
+
+async def test_a_declaration_is_answered_in_private(private):
+    await private.say(FIRST, "/declare another breach sev3 payroll")
+    assert "another breach" not in said_in_public(private)
+
+
+@pytest.mark.parametrize(
+    "typed", ["pay* 1h deploy", "30 mins deploy", "this for 1h deploy", "INC-1 1h deploy"]
+)
+async def test_a_silence_takes_a_pattern_or_the_incident(start, typed):
+    pawl = await start(**on_call())
+    id = await pawl.alert("payments")
+    await pawl.settle()
+    assert "No recent" not in await pawl.say(FIRST, f"/silence {typed}", pawl.card(id)["id"])
+    await pawl.settle()
+    assert "Silenced until" in pawl.shown(id)

@@ -156,7 +156,7 @@ async def test_page_pulls_in_another_team_by_its_own_chain_until_one_of_them_ans
     id = await pawl.alert("search")
     await pawl.say("commander", f"/ack {id}")
     assert "needs the commander role" in await pawl.say(FIRST, f"/assign {id} me")
-    assert "Did you mean payments?" in await pawl.say("commander", f"/page {id} paymnts")
+    assert "Did you mean tier-2?" in await pawl.say("commander", f"/page {id} teir-2")
     await pawl.say("commander", f"/page {id} Payments: refunds hang")
     assert "already" in await pawl.say("commander", f"/page {id} payments")
     await pawl.say("member", f"/ack {id}")
@@ -220,3 +220,17 @@ async def test_in_any_order_of_events_an_unanswered_call_goes_on_and_an_answered
         waiting = incident["state"] == "open" and incident["nudge_at"] is not None
         assert sent() - before == waiting
         assert waiting or incident["state"] != "open" or incident["severity"] > 1
+
+
+async def test_a_paged_teams_answer_leaves_the_incidents_own_call_going(start):
+    pawl = await start(**on_call({"chain": [CHAIN[0], {"who": "commander"}]}))
+    id = await pawl.alert("payments")
+    await pawl.say(FIRST, f"/page {id} tier-2 help")
+    await pawl.settle()
+    await press(pawl, SECOND, chat(pawl, SECOND)[0])
+    await pawl.skip(minutes=5)
+    assert calls(pawl, id) == [[SECOND], ["commander"]]
+    other = await pawl.alert("payroll")
+    await pawl.settle()
+    assert f"/ack {other} for Sev1" in await pawl.say(FIRST, "/ack", personal=True)
+    assert "payments: Approver 1" in await pawl.say("member", "who's on call for payroll?")

@@ -49,7 +49,7 @@ async def test_follow_ups_outlive_their_incident(start):
         "member", "/todo @approver-1 500s need an alert", thread
     )
     assert "TODO-2 is for Member" in await pawl.say("member", "/todo me renew the certificate")
-    assert "needs a person" in await pawl.say("member", "/todo fix it", thread)
+    assert "needs a person" in await pawl.say("member", "/todo @Nobody fix it", thread)
     assert "needs some text" in await pawl.say("member", "/todo me", thread)
     assert "1 follow-up from" in await pawl.say("member", "/todos", thread)
     assert "TODO-1" not in await pawl.say("member", "/todos mine")
