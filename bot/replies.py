@@ -9,8 +9,8 @@ from bot.destinations import FORBIDDEN_FOR, NO_CHANNEL_SECONDS, Destinations
 from cards.elements import Json, message
 from cards.notice import notice_card
 from clients.teams import Forbidden, Missing, Removed, TeamsClient
-from domain.people import Roles
 from domain.record import Priority, Record
+from domain.roles import Roles
 from domain.send_budget import NEW, Share, share_for
 from handlers.teams.outbox import ANSWER
 from store.change import CARD, REPLY, Change

@@ -25,7 +25,8 @@ from domain.approval import ApprovalPolicy
 from domain.base import Section, describe
 from domain.clock import Clock, system_clock
 from domain.mitigation import BY_HAND, REVERT
-from domain.people import COMMANDER, Person, Roles
+from domain.people import COMMANDER, Person
+from domain.roles import Roles
 from domain.routing import Route
 from domain.workflow import ALL
 from handlers.alerts.settings import AlertSettings

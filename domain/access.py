@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable, Sequence
 from domain.follow_up import FollowUp
 from domain.incident import Incident
 from domain.mitigation import Offer
-from domain.people import COMMANDER, Person, Roles
+from domain.people import COMMANDER, Person
+from domain.roles import Roles
 from domain.routing import Route, route_for, route_of
 from domain.silence import Silence
 

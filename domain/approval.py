@@ -12,8 +12,9 @@ from domain.action import State as ActionState
 from domain.base import Value, fingerprint
 from domain.chain import Calling, Chain, Chained, Step
 from domain.page import Attempt, Page, Paged
-from domain.people import Person, Roles
+from domain.people import Person
 from domain.record import Priority, Record
+from domain.roles import Roles
 
 State = Literal["pending", "approved", "rejected", "expired", "stale", "cancelled"]
 Execution = Literal["none", "waiting", "held", "retrying", "failed", "done"]

@@ -7,7 +7,8 @@ from datetime import datetime
 from pydantic import BaseModel
 
 from domain.approval import Approval
-from domain.people import Person, Roles
+from domain.people import Person
+from domain.roles import Roles
 
 PAGE_SIZE = 10
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from clients.teams import TeamsClient
 from domain.access import Access
-from domain.people import Roles
+from domain.roles import Roles
 from handlers.alerts.reception import Reception
 from handlers.alerts.vouching import Senders
 from pipelines.actions.oversight import Oversight

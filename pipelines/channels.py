@@ -1,8 +1,9 @@
 """Remembers where the bot can post, what its people are called, and which record each thread is about."""
 
 from domain.base import Value
-from domain.people import Person, Roles
+from domain.people import Person
 from domain.record import Record
+from domain.roles import Roles
 from domain.routing import Channel, Directory
 from store.change import Change
 from store.jobs import JobKind

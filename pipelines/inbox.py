@@ -2,7 +2,8 @@
 
 from domain.approval import Approval
 from domain.inbox import PAGE_SIZE, Inbox, Pending, by_deadline, pages_for
-from domain.people import Person, Roles
+from domain.people import Person
+from domain.roles import Roles
 from store.index import Index
 from store.records import Records
 

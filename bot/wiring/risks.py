@@ -4,7 +4,7 @@ from bot.wiring.core import Core
 from clients.eventhouse import Eventhouse, EventhouseError
 from domain.approval import ApprovalPolicy
 from domain.pack import Pack
-from domain.people import Roles
+from domain.roles import Roles
 from pipelines.approvals.settings import unstaffed
 from pipelines.risk.acting import Acting
 from pipelines.risk.adviser import Adviser

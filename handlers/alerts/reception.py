@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from domain.alert import Alert
 from domain.base import describe
 from domain.kept_alert import KeptAlert
-from domain.people import Roles
+from domain.roles import Roles
 from handlers.alerts.redacted_body import redacted_body
 from handlers.alerts.screening import is_heartbeat, screened
 from handlers.alerts.settings import AlertSettings

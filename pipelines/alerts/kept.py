@@ -10,9 +10,10 @@ from domain.alert import Alert
 from domain.base import Value, shorten
 from domain.firing import URGENT
 from domain.kept_alert import KeptAlert, KeptState
-from domain.people import COMMANDER, Roles
+from domain.people import COMMANDER
 from domain.record import Priority
 from domain.redaction import redact
+from domain.roles import Roles
 from pipelines.alerts.warnings import warn
 from store.change import Change
 from store.jobs import Job, JobKind, Later

@@ -7,7 +7,7 @@ from pydantic import Field
 from clients.webhook import WebhookSettings
 from domain.approval import ApprovalPolicy
 from domain.base import Section
-from domain.people import Roles
+from domain.roles import Roles
 
 REVERSIBLE = "reversible"
 BUILT_IN = {REVERSIBLE: ApprovalPolicy(), "irreversible": ApprovalPolicy(quorum=2)}

@@ -5,8 +5,9 @@ from datetime import timedelta
 from domain.action_words import IN_DOUBT, sentence
 from domain.approval import Approval, Decision, State
 from domain.chain import Calling, Chain
-from domain.people import Person, Roles
+from domain.people import Person
 from domain.record import Priority
+from domain.roles import Roles
 from domain.text import counted
 from pipelines.on_call.pages import NEXT_STEP
 from store.change import Change

@@ -5,7 +5,8 @@ from clients.webhook import Webhooks, key_for
 from domain.action import Progress
 from domain.action_words import sentence
 from domain.approval import Approval
-from domain.people import COMMANDER, Roles
+from domain.people import COMMANDER
+from domain.roles import Roles
 from domain.run import Run
 from pipelines.actions.owner import Done, Owner, Which, report
 from pipelines.audit.asking import RUN

@@ -7,8 +7,8 @@ from random import Random
 from clients.webhook import Webhooks, key_for
 from domain.approval import ApprovalPolicy
 from domain.base import shorten
-from domain.people import Roles
 from domain.redaction import redact
+from domain.roles import Roles
 from domain.run import UNATTENDED_MINUTES, Run
 from pipelines.approvals.service import Approvals
 from pipelines.approvals.settings import REVERSIBLE

@@ -5,8 +5,8 @@ from collections.abc import Collection
 from contextlib import suppress
 from datetime import datetime, timedelta
 
-from domain.people import Group, Roles
 from domain.record import Record
+from domain.roles import Group, Roles
 from domain.rotation import Rota
 from store.contract import Unavailable
 from store.records import Records

@@ -9,10 +9,10 @@ from pydantic import field_serializer
 from domain.base import fingerprint, shorten
 from domain.detection import Detection, Track, level_rank
 from domain.pack import Pack
-from domain.people import Roles
 from domain.record import Priority, Record
 from domain.risk import Assessment, Risk, RiskAction
 from domain.risk_gates import CLEARED, FACTS_CHANGED
+from domain.roles import Roles
 from pipelines.approvals.service import Approvals
 from pipelines.risk.rows import export_event
 from pipelines.risk.work import ASSESS, REMEMBER, Round, make_stale

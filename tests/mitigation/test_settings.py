@@ -55,7 +55,7 @@ def test_the_documented_runbooks_are_valid_and_the_demo_says_which_really_act(tm
     own = read_own_settings(tmp_path / "pawl.toml")
     assert "runbooks.roll-back.kubernetes: acts on the cluster that it names" in "\n".join(own.outside())
     stand_in = {"url": "http://127.0.0.1:1/", "secret": "s" * 32}
-    webhook = own.at(tmp_path, 0, "http://127.0.0.1:1/", stand_in).runbooks["shed"].webhook
+    webhook = own.at(tmp_path, 0, "http://127.0.0.1:1/", stand_in, {}).runbooks["shed"].webhook
     assert (webhook.url, bool(webhook.changes)) == (stand_in["url"], True)
 
 

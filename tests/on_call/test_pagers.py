@@ -2,13 +2,17 @@
 
 import json
 
+import aiohttp
 import pytest
 from standardwebhooks import Webhook
 
 from bot.demo.channel import USERS
 from bot.demo.pagerduty import LocalPagerDuty
 from bot.demo.receiver import Receiver
+from bot.demo.run import start_demo
 from tests.support.on_call import FIRST, calls, chat, mentioned, on_call
+from tests.support.running import text_of
+from tests.support.waiting import eventually
 
 CHAIN = [{"who": "phones", "how": "pagerduty", "wait_minutes": 5}, {"who": "payments"}]
 
@@ -178,3 +182,33 @@ async def test_another_pager_hears_of_each_change_and_answers_through_the_api(st
     ]
     assert [one["name"] for one in heard[1]["called"]] == ["Commander"]
     assert "Resolved by Night shift" in pawl.shown(id)
+
+
+async def test_the_demo_pages_both_tiers_and_keeps_pagerduty_in_step(tmp_path):
+    async with start_demo(tmp_path, {}, samples=False) as bot, aiohttp.ClientSession(bot.url) as session:
+
+        async def post(path, body=None):
+            return await (await session.post(f"/demo/{path}", json=body)).json()
+
+        async def found(user, words):
+            async def look():
+                messages = await (await session.get("/demo/messages")).json()
+                return [one for one in messages if one["private_to"] == user and words in text_of(one)]
+
+            return (await eventually(look, 40))[0]
+
+        await post("scenarios/page")
+        await found("commander", "INC-1 · login · You are paged")
+        await post("scenarios/pagerduty")
+        await found(None, "Paging warehouse in PagerDuty")
+
+        async def pagerduty_has(scenario, state):
+            return state in (await post(f"scenarios/{scenario}"))["text"]
+
+        await eventually(lambda: pagerduty_has("pagerduty-ack", "is acknowledged"))
+        await found(None, "INC-2 · warehouse · Acknowledged by Responder")
+        await post("say", {"user": "commander", "text": "/resolve INC-2"})
+        await eventually(lambda: pagerduty_has("pagerduty-look", "is resolved"))
+        page = await found("second-tier", "You are paged")
+        await post("click", {"user": "second-tier", "message": page["id"], "verb": "acknowledge"})
+        await found(None, "INC-1 · login · Acknowledged by Second tier")

@@ -38,7 +38,7 @@ async def test_a_wrong_hypothesis_is_marked_in_the_page_and_outlives_a_restart(t
 
     with demo("--data", tmp_path) as url:
         async with aiohttp.ClientSession() as session, session.get(f"{url}/messages") as reply:
-            [message] = await reply.json()
+            [message] = [one for one in await reply.json() if not one["private_to"]]
     assert "Marked wrong" in text_of(message)
 
 
