@@ -35,8 +35,8 @@ $(BIN)/python:
 	@$(PIP) --only-binary drasi-lib --editable ".[drasi]" || echo "No drasi-lib here: the demo posts risk rows itself"
 	@touch $@
 
-.venv/.dev: pyproject.toml constraints.txt | $(BIN)/python
-	$(PIP) --editable ".[dev]"
+.venv/.dev: pyproject.toml sdk/pyproject.toml constraints.txt | $(BIN)/python
+	$(PIP) --editable ".[dev]" --editable "./sdk[openai-agents,langgraph,agent-framework,mcp]"
 	@touch $@
 
 # Without Node.js, the tests that need these tools skip and say so.

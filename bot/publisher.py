@@ -14,12 +14,13 @@ from bot.destinations import NO_CHANNEL_SECONDS, Destinations
 from cards import draw
 from cards.elements import Json, message
 from cards.links import Links
-from clients.teams import TIMEOUT, Missing, Removed, TeamsClient
+from clients.teams import TIMEOUT, Forbidden, Missing, Removed, TeamsClient
+from domain.approval import Approval
 from domain.base import fingerprint
 from domain.digest import Digest
 from domain.incident import Incident
 from domain.record import CardPlace, Priority, Record
-from domain.send_budget import NEW, Posting, share_for
+from domain.send_budget import NEW, Posting, Share, share_for
 from pipelines.card_links import CardLinks
 from store.change import CARD, Change
 from store.contract import Unavailable
@@ -40,6 +41,7 @@ RECHECK_AFTER = timedelta(seconds=(TIMEOUT.total or 0) + 5)
 RELINK = JobKind("card.relink", "cards", attempts=30)
 """Waits for the cards that a card names to be posted, then has it drawn again with their links."""
 RELINK_SECONDS = (1, 60)
+WAIT_FOR_THREAD = timedelta(seconds=10)
 
 
 def _fingerprint(activity: Json) -> str:
@@ -195,10 +197,26 @@ class Publisher:
         self, job: Job, record: Record, priority: Priority, activity: Json, shown: str
     ) -> CardPlace:
         posting = Posting(f"{job.partition} {record.card.activity if record.card else ''}", job.id)
-        place = await self._destinations.start_thread(
-            job, record, activity, share_for(record, priority), posting
-        )
+        share = share_for(record, priority)
+        place = await self._post_under_incident(job, record, activity, share, posting)
+        place = place or await self._destinations.start_thread(job, record, activity, share, posting)
         return place.model_copy(update={"shown": shown})
+
+    async def _post_under_incident(
+        self, job: Job, record: Record, activity: Json, share: Share, posting: Posting
+    ) -> CardPlace | None:
+        """None if the card does not belong in an incident's thread, or that is out of reach."""
+        if not (isinstance(record, Approval) and record.in_thread and record.incident):
+            return None
+        incident = await self._records.get(Incident, record.incident)
+        if incident and _card_is_coming(incident) and self._records.clock() - job.due < WAIT_FOR_THREAD:
+            raise Later(0.5)
+        if incident and (thread := incident.card):
+            with suppress(Removed, Forbidden, Missing):
+                async with self._destinations.sending(thread.channel, share, posting) as service_url:
+                    posted = await self._teams.reply(service_url, thread.conversation, activity)
+                return thread.model_copy(update={"activity": posted})
+        return None
 
     async def _edit(
         self, job: Job, record: Record, priority: Priority, activity: Json, place: CardPlace

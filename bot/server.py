@@ -32,7 +32,7 @@ class Server:
         self, pawl: Services, settings: Settings, authenticate: Authenticate, tracing: Tracing
     ) -> None:
         self._pawl = pawl
-        self._tokens = Tokens(settings.tokens)
+        self.tokens = Tokens(settings.tokens, pawl.records.clock)
         self._backlog = Backlog(pawl.records, settings.worker.max_backlog)
         self._health = Health(pawl, settings)
         self._authenticate = authenticate
@@ -72,7 +72,9 @@ class Server:
         scheme, _, offered = request.headers.get("Authorization", "").partition(" ")
         if scheme.lower() != "bearer":
             offered = request.query.get("token", "") if endpoint.url_secret else ""
-        caller = self._tokens.caller(offered.strip())
+        if caller := self.tokens.caller(offered.strip()):
+            # Alertmanager does not retry a 429, and would lose the alert.
+            self.tokens.admit(caller, 503 if endpoint.url_secret else 429)
         raw = await self._body(endpoint, request, caller) if caller or endpoint.vouch else b""
         if endpoint.vouch:
             caller = await endpoint.vouch(self._pawl.senders, request.headers, raw, caller)

@@ -43,6 +43,8 @@ from store.settings import StoreSettings
 
 PREFIX = "PAWL_"
 CONFIG_VARIABLE = "PAWL_CONFIG"
+CLIENT_VARIABLES = ("PAWL_URL", "PAWL_TOKEN")
+"""Read by pawl-client, perhaps in the same shell."""
 DEFAULT_FILE = Path("pawl.toml")
 
 
@@ -164,6 +166,9 @@ class Settings(Section):
     def _policies_have_people(self) -> Self:
         for workflow, policies in self.policies().items():
             section = f"workflows.{workflow}" if workflow else "approvals"
+            for action, name in (self.workflows[workflow] if workflow else self.approvals).actions.items():
+                if name not in policies:
+                    raise ValueError(f"{section}.actions.{action}: there is no class {name!r}")
             # The built-in classes need no approvers until something can ask for them.
             for name in policies if workflow else self.approvals.classes:
                 if fault := next(unstaffed(policies[name], self.people()), None):
@@ -265,7 +270,7 @@ def _variables() -> dict[str, Any]:
     for name in os.environ:
         section = name.removeprefix(PREFIX).partition("__")[0]
         # Kubernetes describes a service named pawl in variables of its own.
-        foreign = name == CONFIG_VARIABLE or section.startswith(("PORT", "SERVICE_"))
+        foreign = name in (CONFIG_VARIABLE, *CLIENT_VARIABLES) or section.startswith(("PORT", "SERVICE_"))
         if name.startswith(PREFIX) and section not in sections and not foreign:
             raise BadSettings(f"{name}: no such setting. Write {PREFIX}SECTION__KEY, with two underscores.")
     try:

@@ -1,10 +1,13 @@
 """The approval card."""
 
+from pydantic import JsonValue
+
 from cards.action import action_status
 from cards.elements import (
     Json,
     Part,
     When,
+    aside,
     banner,
     bold,
     box,
@@ -21,8 +24,9 @@ from cards.elements import (
 from domain.action_words import IN_DOUBT, WORDS, shown_state
 from domain.approval import Approval, Decision
 from domain.base import shorten
+from domain.editing import Edit, Editable
 from domain.redaction import redact, redact_secrets
-from domain.text import counted
+from domain.text import as_text, counted
 
 LOOKS = {
     "pending": ("warning", "Approval needed"),
@@ -32,6 +36,7 @@ LOOKS = {
     "stale": ("emphasis", "Stale"),
     "cancelled": ("emphasis", "Cancelled"),
 }
+EDIT_INPUT = "edit_"
 MASKED = "Part of this looks like a secret and is masked here, but not in the action."
 
 
@@ -47,6 +52,8 @@ def _draw(approval: Approval, room: int) -> Json:
         style, word = "attention", f"{word}, {WORDS[shown_state(approval.progress)].lower()}"
     elif approval.execution == "done" and approval.state != "approved":
         style, word = "attention", f"Executed, though {approval.state}"
+    if approval.edits:  # the caller's title may still hold what was asked for
+        word += ", as edited"
     headline = (
         f"{'Question' if pending and not approval.executes else word} · {redact_secrets(approval.title)}"
     )
@@ -61,10 +68,18 @@ def _draw(approval: Approval, room: int) -> Json:
         [
             banner(style, headline, *_status(approval)),
             box(line(bold(lead), spacing="None"), *arguments, style="emphasis") if arguments else None,
+            *(_edit(one, room) for one in approval.edits[-3:]),
             line(MASKED, color="Warning") if masked else None,
             box(
                 *(fact(name, shorten(redact(text), room)) for name, text in approval.context.items()),
+                fact(
+                    "Action",
+                    None
+                    if approval.action.name == approval.title or approval.subject
+                    else redact_secrets(approval.action.name),
+                ),
                 fact("Class", approval.action_class),
+                fact("Incident", approval.incident),
                 fact("Requested by", approval.requester_name or redact_secrets(approval.requested_by or "")),
             ),
             *(_decision(decision, room) for decision in approval.decisions),
@@ -88,6 +103,45 @@ def _status(approval: Approval) -> list[Part]:
         f": {votes} from {approval.roles[0]}{escalated}",
         When("Deadline", approval.deadline),
     ]
+
+
+def _edit(edit: Edit, room: int) -> Json | None:
+    def brief(value: JsonValue) -> str:
+        return shorten(as_text(value), room // 10 + 20)
+
+    changes = "; ".join(
+        f"{name} {brief(edit.before[name])} → {brief(after)}" for name, after in edit.after.items()
+    )
+    return line(bold("Edited", color="Warning"), f" by {edit.by.name}: {changes}", When("", edit.at))
+
+
+def _input(name: str, editable: Editable, value: JsonValue) -> Json:
+    """The name is a plain identifier, so it is safe in a label, which is read as Markdown."""
+    id, needed = EDIT_INPUT + name, "This needs a value." if value != "" else None
+    if editable.options:
+        choices = [
+            {"title": text, "value": text} for text in dict.fromkeys([*editable.options, as_text(value)])
+        ]
+        return {
+            "type": "Input.ChoiceSet",
+            "id": id,
+            "label": name,
+            "choices": choices,
+            "value": as_text(value),
+        }
+    is_text = editable.type == "string"
+    long = is_text and ("\n" in as_text(value) or len(as_text(value)) > 60)
+    most = editable.max_length if is_text else 40
+    return text_input(id, f"{name} ({editable.rule})", required=needed, multiline=long, most=most) | {
+        "value": as_text(value)
+    }
+
+
+def _edit_form(approval: Approval) -> Json | None:
+    inputs = [_input(name, one, approval.action.arguments[name]) for name, one in approval.editable.items()]
+    confirm = execute("Approve as edited", "edit", approval.id, approval.terms, inputs=True)
+    lapse = aside("An edit makes the earlier approvals lapse.") if approval.decisions else None
+    return form("Edit", [*inputs, lapse], [confirm]) if inputs else None
 
 
 def _decision(decision: Decision, room: int) -> Json | None:
@@ -117,5 +171,7 @@ def _buttons(approval: Approval) -> Json | None:
     reason = text_input("reason", "Why?", required="A rejection needs a reason.", multiline=True)
     reject = execute("Confirm rejection", "reject", approval.id, approval.terms, inputs=True)
     return buttons(
-        execute("Approve", "approve", approval.id, approval.terms), form("Reject", [reason], [reject])
+        execute("Approve", "approve", approval.id, approval.terms),
+        _edit_form(approval),
+        form("Reject", [reason], [reject]),
     )

@@ -9,6 +9,13 @@ from domain.standing import ACT, ASK, Ladder
 from domain.text import counted
 from domain.workflow import ACTOR, ALL, Proposer, Workflow, proposer_label
 
+SHAPES = {
+    "learning": "all are audited, until it knows the usual shapes",
+    "watching": "audited before they execute",
+    "no steady shape": "every task is new, so only the random sample guards it",
+    "over budget": "too many to audit them all",
+}
+
 
 def autonomy_card(
     workflows: Sequence[tuple[Workflow, RatchetSettings | None]],
@@ -81,6 +88,7 @@ def _proposer(name: str, one: Proposer, settings: RatchetSettings) -> Json | Non
         line(bold(proposer_label(name)), f" · {_totals(one)}"),
         fact("Mode", _mode(one.ratchet, settings)),
         fact("This window", _window(one.ratchet, settings)),
+        fact("Unfamiliar tasks", SHAPES[one.shapes] if one.shapes else None),
     )
 
 

@@ -3,10 +3,10 @@
 from cards.action import action_status
 from cards.elements import Json, When, banner, box, card, fact, fitted
 from domain.action_words import WORDS, shown_state
-from domain.approval import as_text
 from domain.base import shorten
 from domain.redaction import redact, redact_secrets
 from domain.run import Run
+from domain.text import as_text
 
 STYLES = {"executed": "good", "failed": "attention", "rejected": "attention", "held": "warning"}
 
@@ -17,6 +17,8 @@ def run_card(run: Run) -> Json:
 
 def _draw(run: Run, room: int) -> Json:
     state = WORDS[shown_state(run.progress)] if run.proposal or run.outcome else "Being decided"
+    if run.audit_only and run.state == "executed":
+        state = "Cleared for its caller"
     audit = f"{run.verdict}. {shorten(run.reason, room)}" if run.verdict else None
     if late := run.late_audit:
         audit = f"{late.verdict}, given after it executed. {shorten(late.reason, room)}"

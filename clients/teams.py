@@ -108,11 +108,15 @@ class TeamsClient:
 
     async def reply(
         self, service_url: str, conversation: str, activity: Json, only_to: str | None = None
-    ) -> None:
+    ) -> str:
+        """Returns the message's id."""
         if only_to:
             activity = activity | {"recipient": {"id": only_to}}
         query = {"isTargetedActivity": "true"} if only_to else None
-        await self._call("POST", service_url, [conversation, "activities"], activity | self._sender, query)
+        sent = await self._call(
+            "POST", service_url, [conversation, "activities"], activity | self._sender, query
+        )
+        return str(sent.get("id", ""))
 
     async def send_to(self, service_url: str, member: str, activity: Json) -> tuple[str, str]:
         """Posts in the member's personal chat, and returns the ids of that chat and of the message."""

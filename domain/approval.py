@@ -11,10 +11,12 @@ from domain.action import Progress, Ref
 from domain.action import State as ActionState
 from domain.base import Value, fingerprint
 from domain.chain import Calling, Chain, Chained, Step
+from domain.editing import Edit, Editable
 from domain.page import Attempt, Page, Paged
 from domain.people import Person
-from domain.record import Priority, Record
+from domain.record import Priority
 from domain.roles import Roles
+from domain.text import as_text
 
 State = Literal["pending", "approved", "rejected", "expired", "stale", "cancelled"]
 Execution = Literal["none", "waiting", "held", "retrying", "failed", "done"]
@@ -55,6 +57,18 @@ class ApprovalPolicy(Chained):
             raise ValueError("chain: nobody can approve in PagerDuty, so a step is `mention` or `chat`")
         return self
 
+    def within(self, seconds: float | None) -> Self:
+        """With a shorter deadline, and its reminders as much sooner. A longer one changes nothing."""
+        if seconds is None or (share := seconds / 60 / self.deadline_minutes) >= 1:
+            return self
+        times = {
+            name: getattr(self, name) for name in ("deadline_minutes", "remind_minutes", "escalate_minutes")
+        }
+        chain = tuple(one.model_copy(update={"wait_minutes": one.wait_minutes * share}) for one in self.chain)
+        return self.model_copy(
+            update={name: at and at * share for name, at in times.items()} | {"chain": chain}
+        )
+
     @property
     def roles(self) -> list[str]:
         """All that it may ask."""
@@ -81,7 +95,7 @@ class ApprovalPolicy(Chained):
 
 
 class Action(Value):
-    """Exactly what would be done. It never changes once it has been shown."""
+    """Exactly what would be done. An approver's edit makes another, which needs its own votes."""
 
     name: str
     arguments: dict[str, JsonValue] = {}
@@ -89,10 +103,6 @@ class Action(Value):
     @property
     def shown(self) -> dict[str, str]:
         return {name: as_text(value) for name, value in self.arguments.items()}
-
-
-def as_text(value: JsonValue) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def fits_a_card(value: JsonValue) -> bool:
@@ -118,6 +128,11 @@ class Ask(Value):
     requested_by: str | None = None
     caller: str | None = None
     """The name of the API token that asked. It may cancel."""
+    editable: dict[str, Editable] = {}
+    """By the argument's name."""
+    metadata: dict[str, JsonValue] = {}
+    """The caller's own. It goes back to the caller, and on no card."""
+    incident: str | None = None
 
 
 class Decision(Value):
@@ -130,9 +145,6 @@ class Decision(Value):
 class Approval(Paged, Ask):
     kind = "approval"
     prefix = "APR"
-    private = Record.private | {
-        *("caller", "decide_seconds", "execute_seconds", "switch_on", "requester_name", "calling", "pages")
-    }
 
     state: State = "pending"
     roles: list[str]
@@ -146,6 +158,9 @@ class Approval(Paged, Ask):
     quorum: int
     deadline: datetime
     decisions: list[Decision] = []
+    edits: list[Edit] = []
+    in_thread: bool = False
+    """Whether its card goes in its incident's thread."""
     refused: int = 0
     ended_at: datetime | None = None
     why: str = ""
@@ -212,15 +227,25 @@ class Approval(Paged, Ask):
             "deadline": self.deadline.isoformat(),
             "roles": [*self.roles],
             "requested_by": self.requested_by,
-            "decided_by": [decision.by.id for decision in self.decisions],
+            "decided_by": [*self.deciders],
         }
+
+    @property
+    def deciders(self) -> list[str]:
+        return [decision.by.id for decision in self.decisions]
 
     @property
     def terms(self) -> int:
         """The revision that the buttons carry. It follows the action and its arguments, and not other
         people's votes, so two approvers who click at once both count. Asking again changes it."""
         again = [str(self.progress.asked_again)] if self.progress.asked_again else []
+        again += [f"edit {len(self.edits)}"] if self.edits else []
         return int(fingerprint(self.id, self.action.model_dump_json(), *again)[:12], 16)
+
+    @property
+    def search_terms(self) -> frozenset[str]:
+        named = {"state": self.state, "workflow": self.workflow, "incident": self.incident}
+        return frozenset({"is:approval", *(f"{kind}:{one.casefold()}" for kind, one in named.items() if one)})
 
     @property
     def idle_since(self) -> datetime | None:
@@ -237,7 +262,7 @@ class Approval(Paged, Ask):
     def answer_to(self, page: Page) -> str:
         if self.state != "pending":
             return self.state.capitalize()
-        return "You have approved" if any(one.by.id == page.to.id for one in self.decisions) else ""
+        return "You have approved" if page.to.id in self.deciders else ""
 
     def hurry(self, failed: Attempt, now: datetime) -> bool:
         return self.calling is not None and self.calling.hurry(failed.at, failed.position, now)

@@ -26,7 +26,7 @@ from domain.label import Label, first_was_right
 from domain.mitigation import Mitigation, Offer, outcome_figures
 from domain.page import Attempt, Page, Paged, PagedTeam, PagerAlert, Tally
 from domain.people import Person
-from domain.record import Priority, Record
+from domain.record import Priority
 from domain.revert import Revert
 from domain.search import terms_of
 from domain.text import counted
@@ -52,13 +52,6 @@ class Note(Value):
 class Incident(Paged):
     kind = "incident"
     prefix = "INC"
-    derived = {"state": ["string"], "hypotheses": ["array"], "firing": ["array"], "actions": ["array"]}
-    private = Record.private | {
-        *("format", "group_key", "lead", "peak", "peak_alert", "firings", "last_firing", "acknowledgement"),
-        *("calls", "reminded", "wake_at", "investigated_severity", "pass_tokens"),
-        *("offers", "not_offered", "mitigations"),
-        *("routes", "pages", "pager_alerts", "paged_teams", "tallies", "update_due", "update_reminders"),
-    }
 
     format: int = 1
     """The storage format that it was read in. Format 1 knew `rules`, and no `firings`."""
@@ -268,16 +261,11 @@ class Incident(Paged):
 
     @property
     def search_terms(self) -> frozenset[str]:
-        facts = {
-            "is:incident",
-            f"sev:{self.severity}",
-            "is:resolved" if self.resolved_at else f"open:{self.severity}",
-        }
+        facts = {"is:incident", f"sev:{self.severity}", f"state:{self.state}"}
         facts |= {f"person:{one.id}" for one in (self.assignee, self.acknowledged_by) if one}
         facts |= {f"{kind}:{name.casefold()}" for kind, name in self.place.items()}
         if not self.resolved_at:
-            facts.add("is:acknowledged" if self.acknowledged_by else "is:unacknowledged")
-            facts |= {"is:silenced"} if self.silenced_until else set()
+            facts |= {f"open:{self.severity}", *(["is:silenced"] if self.silenced_until else [])}
         return terms_of(*self.place.values(), self.title, *self.causes, *list(self.rules)[:3]) | facts
 
     @property
@@ -441,17 +429,3 @@ class Incident(Paged):
             wrong = {(one.investigation, one.hypothesis) for one in self.labels if one.judgement == "wrong"}
             figures["wrong_acted_on"] = bool(acted & wrong)
         return figures | outcome_figures(self.mitigations)
-
-    def public(self) -> dict[str, Any]:
-        shown = super().public()
-        shown["state"] = self.state
-        shown["actions"] = [one.public() for one in self.mitigations]
-        shown["firing"] = [
-            one.model_dump(include={"rule", "severity", "count"})
-            | {"alerts": [{"title": title, "instance": name} for title, name in one.alerts.values()]}
-            for one in self.listed
-        ]
-        if self.investigation is None:
-            return shown | {"hypotheses": []}
-        del shown["investigation"]["shelf"]
-        return shown | {"hypotheses": shown["investigation"].pop("hypotheses")}

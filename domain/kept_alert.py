@@ -25,3 +25,7 @@ class KeptAlert(Record):
     """A redacted body that holds only this alert. None if it was read, and `alert` holds it."""
     alert: Alert | None = None
     incident: str | None = None
+
+    @property
+    def search_terms(self) -> frozenset[str]:
+        return frozenset({"is:kept-alert", f"state:{self.state}"})

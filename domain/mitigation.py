@@ -142,14 +142,6 @@ class Mitigation(Value):
             return f"{self.verdict}: {self.figures}."
         return "Checking whether it helped." if self.done_at else sentence(self.progress)
 
-    def public(self) -> dict[str, Any]:
-        shown = self.model_dump(mode="json", exclude={"offer", "judged_from", *(self.model_extra or ())})
-        shown |= {"state": self.progress.state, "unattended": self.unattended}
-        if offer := self.offer:
-            shown |= offer.model_dump(mode="json", include={"service", "environment", "parameters"})
-            shown |= offer.plan.model_dump(mode="json", include={"target", "changes"})
-        return shown
-
 
 def outcome_figures(mitigations: Iterable[Mitigation]) -> dict[str, float]:
     """What an incident's actions add to the statistics."""

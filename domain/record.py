@@ -2,7 +2,7 @@
 
 from datetime import datetime
 from enum import IntEnum
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 from pydantic import JsonValue
 
@@ -47,10 +47,6 @@ class Record(Value):
     """Set on kinds with named ids that belong in the exported audit trail, as numbered ones do."""
     expires: ClassVar[bool] = True
     """Whether retention may delete it."""
-    private: ClassVar[set[str]] = {"card", "digest", "syncing", "queued_as"}
-    """Fields that the API leaves out."""
-    derived: ClassVar[dict[str, list[str]]] = {}
-    """Fields that `public` adds, with their JSON types."""
 
     id: str
     created_at: datetime
@@ -116,7 +112,3 @@ class Record(Value):
     def figures(self) -> dict[str, float]:
         """What it adds to the statistics of the day on which it was created, by name."""
         return {}
-
-    def public(self) -> dict[str, Any]:
-        """The record as the HTTP API shows it."""
-        return self.model_dump(mode="json", exclude=self.private | set(self.model_extra or ()))

@@ -38,7 +38,7 @@ def named_by(record: Record) -> list[str]:
             ids = [record.merged_into, record.previous, *record.related, *record.merged]
             ids += [one.progress.approval for one in record.mitigations]
         case Approval():
-            ids = [record.subject]
+            ids = [record.subject, record.incident]
         case Run():
             ids = [record.approval, record.spot_check]
         case Risk():

@@ -1,7 +1,7 @@
 """An operational risk: what was observed, what is recommended, and what became of each action."""
 
 from datetime import datetime
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
@@ -176,7 +176,6 @@ class RiskAction(Value):
 class Risk(Record):
     kind = "risk"
     prefix = "RSK"
-    derived = {"level": ["string"]}
 
     pack: str
     work_item: str
@@ -231,5 +230,6 @@ class Risk(Record):
         refused = sum(action.state in ("blocked", "stale") for action in self.actions)
         return {"refused_actions": refused + self.refused_earlier}
 
-    def public(self) -> dict[str, Any]:
-        return super().public() | {"level": self.facts.level}
+    @property
+    def search_terms(self) -> frozenset[str]:
+        return frozenset({"is:risk", f"state:{self.state}", f"pack:{self.pack.casefold()}"})

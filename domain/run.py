@@ -6,18 +6,19 @@ from typing import Any, Literal, Self
 from pydantic import Field, JsonValue, model_validator
 
 from domain.action import Progress
-from domain.approval import Action, as_text
+from domain.approval import Action
 from domain.base import Value
 from domain.model_call import ModelCall
 from domain.people import Person
 from domain.ratchet import Step
 from domain.record import Priority, Record
 from domain.redaction import redact_secrets
+from domain.text import as_text
 
 Verdict = Literal["pass", "fail", "error"]
 Outcome = Literal["executed", "rejected", "expired", "failed", "cancelled"]
 State = Literal["running", "held", "waiting", "executing"] | Outcome
-AuditCause = Literal["gated", "irreversible", "low-confidence", "repeat", "sampled", "late"]
+AuditCause = Literal["gated", "irreversible", "low-confidence", "repeat", "sampled", "unfamiliar", "late"]
 
 CALLER = "caller"
 UNATTENDED_MINUTES = 60
@@ -26,8 +27,12 @@ UNATTENDED_MINUTES = 60
 
 class Proposal(Value):
     decision: JsonValue
-    confidence: float = Field(ge=0, le=1)
+    confidence: float | None = Field(None, ge=0, le=1)
+    """An audit-only run needs none."""
     rationale: str = ""
+
+    def is_below(self, least: float) -> bool:
+        return self.confidence is not None and self.confidence < least
 
 
 class LateAudit(Value):
@@ -40,19 +45,21 @@ class LateAudit(Value):
 class Run(Record):
     kind = "run"
     prefix = "RUN"
-    private = Record.private | {"draw", "spot_draw", "proposal"}
-    derived = {
-        "decision": ["string", "object", "array", "number", "boolean", "null"],
-        "confidence": ["number", "null"],
-        "rationale": ["string", "null"],
-        "audited": ["boolean"],
-    }
 
     workflow: str
     task: JsonValue
     action_class: str
     irreversible: bool
     requested_by: str | None = None
+    action_name: str | None = None
+    audit_only: bool = False
+    """The caller acts, once the run reads `executed`."""
+    metadata: dict[str, JsonValue] = {}
+    incident: str | None = None
+    deadline_seconds: float | None = None
+    """For its approval, should it need one."""
+    result: JsonValue = None
+    """What the action webhook answered."""
     state: State = "running"
 
     draw: float
@@ -72,6 +79,7 @@ class Run(Record):
     sample_rate: float | None = None
     """The share being audited when this run's turn came."""
     audit_cause: AuditCause | None = None
+    unfamiliar: bool = False
     audit_afterwards: bool = False
     auditor: str | None = None
     verdict: Verdict | None = None
@@ -165,16 +173,16 @@ class Run(Record):
     def figures(self) -> dict[str, float]:
         return {} if self.person_agreed is None else {"auditor_agreed": self.person_agreed}
 
+    @property
+    def search_terms(self) -> frozenset[str]:
+        return frozenset({"is:run", f"state:{self.state}", f"workflow:{self.workflow.casefold()}"})
+
     def audit_record(self) -> dict[str, Any]:
         """For the audit trail, with secrets masked."""
-        shown = self.public()
-        texts = {
-            name: redact_secrets(as_text(shown[name])) for name in ("task", "decision", "rationale", "reason")
-        }
-        return texts | {
-            name: shown[name] for name in ("workflow", "confidence", "verdict", "sample_rate", "ratchet")
-        }
-
-    def public(self) -> dict[str, Any]:
         proposal = self.proposal.model_dump() if self.proposal else dict.fromkeys(Proposal.model_fields)
-        return super().public() | proposal | {"audited": self.audit_cause is not None}
+        shown = self.model_dump(
+            mode="json", include={"task", "reason", "workflow", "verdict", "sample_rate", "ratchet"}
+        )
+        shown |= proposal
+        texts = ("task", "decision", "rationale", "reason")
+        return shown | {name: redact_secrets(as_text(shown[name])) for name in texts}

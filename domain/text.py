@@ -1,6 +1,9 @@
 """Text that people type, and figures as people read them."""
 
+import json
 from datetime import timedelta
+
+from pydantic import JsonValue
 
 from domain.errors import Refused
 from domain.redaction import hide_secrets
@@ -21,6 +24,10 @@ def typed_text(text: str) -> str:
 
 def holds_secret(text: str) -> bool:
     return hide_secrets(text) != text
+
+
+def as_text(value: JsonValue) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def counted(number: int, noun: str, plural: str | None = None) -> str:

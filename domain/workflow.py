@@ -1,8 +1,7 @@
 """A workflow's standing: the ratchet of each proposer, its kill switch and its totals."""
 
-from typing import Any
-
 from domain.base import Value
+from domain.familiarity import Status
 from domain.people import Person
 from domain.ratchet import Ratchet
 from domain.record import Record
@@ -31,19 +30,14 @@ class Proposer(Value):
     runs: int = 0
     audits: int = 0
     failed_audits: int = 0
+    shapes: Status | None = None
+    """How its audits of the unfamiliar stand, if they are on."""
 
 
 class Workflow(Record):
     kind = "workflow"
     audited = True
     expires = False
-    private = Record.private | {"caller_settings"}
-    derived = {
-        "name": ["string"],
-        "mode": ["string"],
-        "sample_rate": ["number"],
-        "auditor_agreement": ["number", "null"],
-    }
 
     kill_switch: bool = False
     killed_by: Person | None = None
@@ -83,13 +77,3 @@ class Workflow(Record):
         for name in dropped:
             del self.proposers[name]
         return dropped
-
-    def public(self) -> dict[str, Any]:
-        shown = super().public()
-        for name, one in self.proposers.items():
-            shown["proposers"][name] |= _standing(one.ratchet)
-        return shown | _standing(self.ratchet) | {"name": self.id, "auditor_agreement": self.agreement}
-
-
-def _standing(ratchet: Ratchet) -> dict[str, Any]:
-    return {"mode": ratchet.mode, "sample_rate": ratchet.sample_rate}

@@ -1,5 +1,7 @@
 """Every kind of record, endpoint and button. Commands have a table of their own."""
 
+from typing import Any
+
 from domain.approval import Approval
 from domain.digest import Digest
 from domain.follow_up import FollowUp
@@ -28,6 +30,7 @@ from handlers.api import (
 from handlers.api import conduct as conduct_api
 from handlers.api.endpoint import Endpoint
 from handlers.api.reading import reading
+from handlers.api.resources import APPROVALS, INCIDENTS, KEPT_ALERTS, RISKS, RUNS, Resource
 from handlers.buttons import browsing, conduct, decisions, labels, mitigating, outcomes, revert, risk_outcomes
 from handlers.buttons.button import Button
 
@@ -47,15 +50,17 @@ KINDS: list[type[Record]] = [
     Rota,
 ]
 
+RESOURCES: list[Resource[Any]] = [INCIDENTS, APPROVALS, RUNS, RISKS, KEPT_ALERTS]
+
 ENDPOINTS: list[Endpoint] = [
     *alerts.ENDPOINTS,
     *incidents.ENDPOINTS,
     *conduct_api.ENDPOINTS,
     *pagerduty.ENDPOINTS,
     *escalations.ENDPOINTS,
-    *reading(Approval, lambda approval: escalations.scope_of(approval.workflow)),
+    *reading(APPROVALS),
     *runs.ENDPOINTS,
-    *reading(Run, lambda run: escalations.scope_of(run.workflow)),
+    *reading(RUNS),
     *cancelling.ENDPOINTS,
     *risks.ENDPOINTS,
     *deployments.ENDPOINTS,

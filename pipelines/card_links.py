@@ -13,7 +13,8 @@ MOST_NAMED = 20
 
 
 def deep_link(place: CardPlace, tenant: str, group: str | None) -> str:
-    query = {"tenantId": tenant, "groupId": group, "parentMessageId": place.activity}
+    thread = place.conversation.partition(";messageid=")[2] or place.activity
+    query = {"tenantId": tenant, "groupId": group, "parentMessageId": thread}
     path = f"{quote(place.channel, safe=':@')}/{quote(place.activity, safe='')}"
     return f"https://teams.microsoft.com/l/message/{path}?{urlencode({k: v for k, v in query.items() if v})}"
 

@@ -119,7 +119,7 @@ class Channels:
 
     async def close_thread(self, record: Record) -> None:
         if record.card:
-            await self._threads.remove(record.card.conversation)
+            await self._threads.remove_if(record.card.conversation, Subject(kind=record.kind, id=record.id))
 
     async def subject_of(self, conversation: str) -> Subject | None:
         return await self._threads.get(conversation)

@@ -66,6 +66,11 @@ class Search:
 
     async def file(self, record: Record, remove: bool = False) -> None:
         partition, key = _partition(type(record)), f"of/{record.id}"
+        if record.search_terms and number_of(record.id) == 1:  # unless `start` has found earlier records
+            new = Coverage(id=record.kind, created_at=record.created_at, complete=True)
+            await self._records.update(
+                Coverage, record.kind, lambda _: None, create=new.model_copy, quiet=True
+            )
         terms = set() if remove else set(map(_prefix, record.search_terms))
         while record.search_terms:
             row = await self._store.get(partition, key)
@@ -81,9 +86,6 @@ class Search:
             with suppress(Conflict):
                 await self._store.commit(partition, writes)
                 return
-
-    def walk(self, kind: type[Record]) -> "Walk":
-        return Walk(self._store, kind)
 
     async def last_before(self, kind: type[Record], time: datetime) -> int:
         """The highest number that was issued before this time, or 0. It halves the register to find it."""
@@ -137,6 +139,10 @@ class Walk:
         self._pages_left = MOST_PAGES
         self._read: dict[str, tuple[int, list[int]]] = {}
         """For each term, the place from which its last page was read, and the places on it."""
+
+    def renew(self) -> None:
+        """Gives the next alternative some allowance, so that a search always gets further than the last."""
+        self._pages_left = max(self._pages_left, MOST_PAGES // 4)
 
     async def having(self, terms: Collection[str], highest: int, lowest: int) -> AsyncIterator[str]:
         """The ids within these numbers that have every term, newest first. Raises Exhausted."""

@@ -29,8 +29,7 @@ from domain.kept_alert import KeptAlert
 from handlers.alerts.reception import Reception
 from handlers.alerts.vouching import Senders
 from handlers.api.otlp import OtlpRoutes
-from handlers.api.tokens import Tokens
-from handlers.registry import KINDS
+from handlers.registry import KINDS, RESOURCES
 from handlers.services import Services
 from pipelines.card_links import CardLinks
 from pipelines.channels import Channels
@@ -99,7 +98,8 @@ async def start_bot(settings: Settings, edges: Edges | None = None) -> AsyncIter
             {Incident: incidents.intake.forget, KeptAlert: reception.kept.forget},
         )
         await retention.start()
-        await pawl.index.search.start(Incident)
+        for resource in RESOURCES:
+            await pawl.index.search.start(resource.kind)
         await reception.heartbeats.start()
         await mitigations.autonomy.start()
         handlers = job_handlers(pawl, delivery, executor, retention)
@@ -113,7 +113,7 @@ async def start_bot(settings: Settings, edges: Edges | None = None) -> AsyncIter
         server = Server(pawl, settings, authenticate, core.tracing)
         server.app.add_routes(edges.routes)
         if receiver:
-            server.app.add_routes(OtlpRoutes(receiver, Tokens(settings.tokens)).routes())
+            server.app.add_routes(OtlpRoutes(receiver, server.tokens).routes())
         # No access log: a webhook's URL may hold its secret.
         runner = web.AppRunner(server.app, access_log=None, shutdown_timeout=5)
         await runner.setup()

@@ -67,7 +67,7 @@ class Core:
         self.webhooks = Webhooks(self.session)
         self.repositories = Repositories(self.settings.repositories, self.session, self.identities.of)
         self.switches = Switches(self.records, self.settings.switches())
-        self.approvals = Approvals(self.records, self.roster, self.switches)
+        self.approvals = Approvals(self.records, self.roster, self.switches, self.access)
 
     def model(self, settings: ModelSettings | None) -> Model | None:
         if settings is None:

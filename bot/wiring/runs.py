@@ -3,7 +3,7 @@
 from random import Random
 
 from bot.wiring.core import Core
-from handlers.api.escalations import scope_of
+from handlers.api.resources import scope_of
 from handlers.api.tokens import Caller
 from pipelines.audit.agents import Agents
 from pipelines.audit.autonomy import Autonomy
@@ -28,6 +28,7 @@ def wire_runs(core: Core, random: Random) -> Runs:
         core.webhooks,
         random,
         core.roles,
+        {name: one.actions for name, one in [(None, core.settings.approvals), *workflows.items()]},
     )
 
 

@@ -8,7 +8,6 @@ import structlog
 from pydantic import BaseModel, Field, ValidationError
 
 from domain.base import shorten
-from domain.kept_alert import KeptAlert
 from domain.text import counted
 from handlers.alerts.alertmanager import MOST_ALERTS, left_out
 from handlers.alerts.sources import ALERTMANAGER, AZURE_MONITOR, GRAFANA, Body, Source
@@ -16,6 +15,7 @@ from handlers.alerts.vouching import Senders
 from handlers.api.body import Problem, mended
 from handlers.api.endpoint import Call, Endpoint, Json, Vouch
 from handlers.api.reading import reading
+from handlers.api.resources import KEPT_ALERTS
 from pipelines.alerts.warnings import warn
 
 log = structlog.get_logger()
@@ -108,5 +108,5 @@ ENDPOINTS = [
     _endpoint(AZURE_MONITOR, Senders.azure_monitor),
     _endpoint(ALERTMANAGER),
     _endpoint(GRAFANA, Senders.grafana),
-    *reading(KeptAlert),
+    *reading(KEPT_ALERTS),
 ]

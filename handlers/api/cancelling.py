@@ -1,6 +1,7 @@
 """A caller cancels an escalation or a run of its own."""
 
 from functools import partial
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -10,8 +11,8 @@ from domain.run import Run
 from domain.text import typed_text
 from handlers.api.body import Problem
 from handlers.api.endpoint import Call, Endpoint, Json
-from handlers.api.escalations import scope_of
 from handlers.api.reading import find
+from handlers.api.resources import APPROVALS, RUNS, Resource, scope_of
 from pipelines.risk.work import RISK
 
 
@@ -21,10 +22,10 @@ class Cancellation(BaseModel):
     reason: str = Field("", max_length=2000)
 
 
-async def _cancel(kind: type[Approval] | type[Run], call: Call) -> Json:
+async def _cancel(resource: Resource[Any], call: Call) -> Json:
     """Cancelling again gives the same reply."""
     body = Cancellation.model_validate(call.json() if call.raw else {})
-    record: Approval | Run = await (find(call, Approval) if kind is Approval else find(call, Run))
+    record: Approval | Run = await find(call, resource.kind)
     call.require(scope_of(record.workflow))
     callers_own = not isinstance(record, Approval) or (record.owner != RISK and record.executes)
     if not callers_own or record.caller not in (None, call.caller.name):
@@ -34,18 +35,18 @@ async def _cancel(kind: type[Approval] | type[Run], call: Call) -> Json:
     record = await call.pawl.records.require(type(record), record.id)
     if record.progress.ended_as != "cancelled":
         raise Problem(409, f"id: {record.id} has already ended: {record.progress.state}")
-    return record.public()
+    return (await resource.show(call.pawl, record)).model_dump(mode="json")
 
 
 ENDPOINTS = [
     Endpoint(
         "POST",
-        f"/v1/{kind.kind}s/{{id}}/cancel",
-        partial(_cancel, kind),
-        f"Cancel a pending or held {kind.kind}",
+        f"/v1/{resource.kind.kind}s/{{id}}/cancel",
+        partial(_cancel, resource),
+        f"Cancel a pending or held {resource.kind.kind}",
         Cancellation,
-        kind,
+        resource.reply,
         admits_itself=True,
     )
-    for kind in (Approval, Run)
+    for resource in (APPROVALS, RUNS)
 ]

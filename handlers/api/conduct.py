@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from domain.incident import Incident
 from domain.people import LONGEST_NAME, Person
 from domain.redaction import hide_secrets
+from domain.replies.incidents import IncidentInBrief
 from domain.text import MAX_TYPED, printable
 from handlers.alerts.fields import NAME_LIMIT, TITLE_LIMIT, clean
 from handlers.api.body import Problem
@@ -42,15 +43,6 @@ class Declaring(Acknowledging):
     title: Line = Field(min_length=1, max_length=TITLE_LIMIT)
     severity: int = Field(2, ge=0, le=4, strict=True)
     service: str | None = Field(None, max_length=NAME_LIMIT)
-
-
-class IncidentInBrief(BaseModel):
-    model_config = ConfigDict(extra="allow")
-
-    id: str
-    state: str
-    title: str
-    severity: int
 
 
 def _person(call: Call, by: str) -> Person:

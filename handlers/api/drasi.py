@@ -7,10 +7,10 @@ from typing import Annotated, Any, Literal, TypeVar
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 from pydantic.alias_generators import to_camel
 
-from domain.approval import as_text
 from domain.base import describe, shorten
 from domain.detection import Detection, Facts, Position
 from domain.redaction import redact
+from domain.text import as_text
 from handlers.api.body import Problem
 
 MAX_CHANGES = 1000

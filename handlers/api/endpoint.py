@@ -85,6 +85,9 @@ class Endpoint:
     summary: str
     body: type[BaseModel] | None = None
     reply: type[BaseModel] | None = None
+    waited_reply: type[BaseModel] | None = None
+    """What it answers instead with `?wait=`."""
+    media_type: str = "application/json"
     url_secret: bool = False
     """Also takes the token as `?token=`, for senders that cannot set a header."""
     vouch: Vouch | None = None

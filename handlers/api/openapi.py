@@ -8,10 +8,15 @@ from typing import Literal
 from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
-from domain.record import Event, Record
 from handlers.api.endpoint import Endpoint, Json
+from handlers.api.reading import LONGEST_WAIT
 
 MODE: Literal["validation"] = "validation"
+NUMBERS = {
+    "limit": {"type": "integer", "minimum": 1, "maximum": 1000},
+    "events_after": {"type": "integer", "minimum": 0, "maximum": 10**9},
+    "wait": {"type": "number", "minimum": 0, "maximum": LONGEST_WAIT},
+}
 
 
 class ProblemDetails(BaseModel):
@@ -24,17 +29,13 @@ class ProblemDetails(BaseModel):
 def openapi(endpoints: Sequence[Endpoint]) -> Json:
     models: set[type[BaseModel]] = {
         ProblemDetails,
-        Event,
-        *(model for one in endpoints for model in (one.body, one.reply) if model),
+        *(model for one in endpoints for model in (one.body, one.reply, one.waited_reply) if model),
     }
     found, shared = models_json_schema(
         [(model, MODE) for model in sorted(models, key=lambda model: model.__name__)],
         ref_template="#/components/schemas/{model}",
     )
     refs, schemas = {model: found[model, MODE] for model in models}, shared["$defs"]
-    for model, ref in refs.items():
-        if issubclass(model, Record):
-            _as_served(model, schemas[ref["$ref"].rpartition("/")[2]], refs[Event])
     paths: dict[str, Json] = {}
     for endpoint in endpoints:
         paths.setdefault(endpoint.path, {})[endpoint.method.lower()] = _operation(endpoint, refs)
@@ -50,14 +51,6 @@ def openapi(endpoints: Sequence[Endpoint]) -> Json:
     }
 
 
-def _as_served(kind: type[Record], schema: Json, event: Json) -> None:
-    """A record is served without its private fields, and with its derived ones and its events."""
-    kept = {name: one for name, one in schema["properties"].items() if name not in kind.private}
-    events = {"events": {"type": "array", "items": event}, "events_next": {"type": ["integer", "null"]}}
-    schema["properties"] = kept | {name: {"type": types} for name, types in kind.derived.items()} | events
-    schema["required"] = [name for name in schema["required"] if name in kept]
-
-
 def _operation(endpoint: Endpoint, refs: dict[type[BaseModel], Json]) -> Json:
     text, posts = {"type": "string"}, endpoint.method == "POST"
     parameters = [
@@ -66,12 +59,13 @@ def _operation(endpoint: Endpoint, refs: dict[type[BaseModel], Json]) -> Json:
             for name in re.findall(r"{(\w+)}", endpoint.path)
         ),
         *(
-            {"name": name, "in": "query", "description": about, "schema": text}
+            {"name": name, "in": "query", "description": about, "schema": NUMBERS.get(name, text)}
             for name, about in endpoint.query.items()
         ),
         *([{"name": "Idempotency-Key", "in": "header", "schema": text}] if posts else []),
     ]
-    reply = {"content": {"application/json": {"schema": refs[endpoint.reply]}}} if endpoint.reply else {}
+    replies = [refs[one] for one in (endpoint.waited_reply, endpoint.reply) if one] or [text]
+    reply = {"content": {endpoint.media_type: {"schema": {"anyOf": replies} if replies[1:] else replies[0]}}}
     problem = {"application/problem+json": {"schema": refs[ProblemDetails]}}
     operation = {
         "summary": endpoint.summary,
@@ -79,7 +73,7 @@ def _operation(endpoint: Endpoint, refs: dict[type[BaseModel], Json]) -> Json:
         "security": [{"bearer": []}, *([{"url": []}] if endpoint.url_secret else [])],
         "responses": {
             "202" if posts else "200": {"description": "Stored" if posts else "Found", **reply},
-            "default": {"description": "Refused. Retry a 503 after Retry-After.", "content": problem},
+            "default": {"description": "Refused. Retry a 429 or 503 after Retry-After.", "content": problem},
         },
     }
     body = (

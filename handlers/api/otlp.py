@@ -72,6 +72,7 @@ class OtlpRoutes:
             raise Problem(401, "Authorization: send `Bearer TOKEN` with a token from the settings")
         if not caller.may(SCOPE):
             raise Problem(403, f"Authorization: this token lacks the scope {SCOPE}")
+        self._tokens.admit(caller)
         if request.content_type not in (JSON, PROTOBUF):
             raise Problem(415, f"Content-Type: should be {PROTOBUF} or {JSON}")
         if request.headers.get("Content-Encoding", "").lower() not in ("", "identity", "gzip", "deflate"):

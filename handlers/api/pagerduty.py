@@ -36,6 +36,10 @@ class Event(BaseModel):
         return Person(id=f"pagerduty:{self.agent.id[:40]}", name=f"{name} (in PagerDuty)")
 
 
+class Taken(BaseModel):
+    incident: str | None = Field(description="The incident that it changed, if any.")
+
+
 async def _hear(call: Call) -> Json:
     """Takes every event, since PagerDuty turns a subscription off after three refusals."""
     event = Event.model_validate(call.json())
@@ -56,6 +60,7 @@ ENDPOINTS = [
         "/v1/pagerduty",
         _hear,
         "Take a signed v3 webhook from PagerDuty",
+        reply=Taken,
         vouch=Senders.pagerduty,
         admits_itself=True,
     )

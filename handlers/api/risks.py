@@ -7,10 +7,10 @@ from pydantic import BaseModel
 from domain.base import shorten
 from domain.detection import Detection
 from domain.errors import NotFound
-from domain.risk import Risk
 from handlers.api import drasi
 from handlers.api.endpoint import Call, Endpoint, Json
 from handlers.api.reading import reading
+from handlers.api.resources import RISKS
 
 AT_ONCE = 24
 
@@ -52,5 +52,5 @@ ENDPOINTS = [
             "/changes/{query}": "The same, at the path that Drasi Server appends",
         }.items()
     ),
-    *reading(Risk, lambda risk: f"risks:{risk.pack}"),
+    *reading(RISKS),
 ]

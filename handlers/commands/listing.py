@@ -16,7 +16,8 @@ from handlers.commands.admission import reveal
 from handlers.commands.arguments import LENGTH, length_of, read_severity, service_name
 from handlers.commands.command import Request
 from handlers.services import Services
-from pipelines.incident.finding import Filter, Found, find_incidents
+from pipelines.incident.finding import Filter, find_incidents
+from store.finding import Found
 
 LISTED = 20
 MOST_WORDS = 8
@@ -26,7 +27,7 @@ _STATES: dict[str, Literal["open", "resolved", "all"]] = {
     **dict.fromkeys(("resolved", "closed"), "resolved"),
     "all": "all",
 }
-_FLAGS = ("acknowledged", "unacknowledged", "silenced")
+_FLAGS = {"acknowledged": "state:acknowledged", "unacknowledged": "state:open", "silenced": "is:silenced"}
 _SHORT = {"acked": "acknowledged", "unacked": "unacknowledged", "my": "mine"}
 _LINKING = ("for", "in", "of", "and", "only", "please", "the", "with", "about", "from", "on")
 _NAMED = re.compile(r"(?i)(?<!\S)(?:state|status)[=:] ?")
@@ -53,7 +54,7 @@ async def incidents(pawl: Services, request: Request) -> Json:
         worst, total = await pawl.index.open(Incident, LISTED)
         return linked(incidents_card(worst, total), await pawl.links.to(worst))
     found = await find_incidents(pawl.records, wanted, LISTED, partial(pawl.access.sees, request.person))
-    reveal(pawl, request, shown := found.incidents)
+    reveal(pawl, request, shown := found.records)
     if wanted.state == "resolved":
         shown = sorted(shown, key=lambda one: one.resolved_at or one.created_at, reverse=True)
     again = " ".join(_BEFORE.sub("", typed).split())
@@ -66,13 +67,13 @@ async def incidents(pawl: Services, request: Request) -> Json:
     return linked(card, await pawl.links.to(shown))
 
 
-def _remark(found: Found, wanted: Filter, typed: str, narrowed: bool) -> str:
+def _remark(found: Found[Incident], wanted: Filter, typed: str, narrowed: bool) -> str:
     stopped = "The search stopped at its limit, so there may be more. " * found.cut_short
     if found.below:
         return f"{stopped}For earlier ones: /incidents {shorten(typed, 300)} before INC-{found.below}"
     if found.more or stopped:
         return f"{stopped or 'There are more, none of them worse. '}Another word narrows the list."
-    if found.incidents or not narrowed:
+    if found.records or not narrowed:
         return ""
     return f"{'Add `all` to search resolved ones too. ' * (wanted.state == 'open')}{_KNOWS}"
 
@@ -94,7 +95,7 @@ def _take_filter(pawl: Services, request: Request, typed: str) -> Filter:
         if (severity := read_severity(word)) is not None:
             wanted.severities.add(severity)
         elif word in _FLAGS or word == "mine":
-            wanted.terms.add(f"person:{request.person.id}" if word == "mine" else f"is:{word}")
+            wanted.terms.add(f"person:{request.person.id}" if word == "mine" else _FLAGS[word])
         elif place := _PLACE.fullmatch(word):
             kind = "environment" if place[1] == "env" else place[1]
             wanted.terms.add(f"{kind}:{service_name(place[2]).casefold()}")

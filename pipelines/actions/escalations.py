@@ -10,7 +10,10 @@ from pipelines.approvals.voting import show_progress
 from store.change import Change
 
 ESCALATION = "escalation"
-REPORTED = {"id", "state", "title", "action", "workflow", "action_class", "requested_by", "decisions", "why"}
+REPORTED = {
+    *("id", "state", "title", "action", "workflow", "action_class", "requested_by", "decisions", "why"),
+    *("edits", "metadata", "incident"),
+}
 
 
 class Escalations(Owner[Approval]):

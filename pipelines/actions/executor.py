@@ -89,6 +89,7 @@ class Executor:
             if progress.state != "executed":
                 progress.end("executed", change.now, done.text)
                 progress.url = done.url
+                self.owners[ref.owner].keep(change, done)
 
         await self.change(ref, executed)
 

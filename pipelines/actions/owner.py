@@ -3,6 +3,8 @@
 from abc import ABC, abstractmethod
 from typing import ClassVar, Generic, NamedTuple
 
+from pydantic import JsonValue
+
 from domain.action import Progress
 from domain.approval import Approval
 from domain.record import Priority
@@ -39,6 +41,8 @@ class Done(NamedTuple):
     text: str = ""
     """What cards say of it, if "Executed" would claim too much or tell too little."""
     url: str | None = None
+    result: JsonValue = None
+    """What the other system answered, for `keep`."""
 
 
 class Owner(ABC, Generic[R]):
@@ -72,6 +76,9 @@ class Owner(ABC, Generic[R]):
     @abstractmethod
     def moved(self, change: Change[R], name: str) -> None:
         """Follows each change to the action's progress, in the same commit. It calls `report`."""
+
+    def keep(self, change: Change[R], done: Done) -> None:
+        """The call has succeeded. This is in the commit that says so."""
 
     def hold(self, change: Change[R], name: str, progress: Progress) -> None:
         """The kill switch is on."""

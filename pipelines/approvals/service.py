@@ -1,19 +1,25 @@
 """Asks people for approvals, takes their votes and runs the timers."""
 
+from collections.abc import Mapping
 from datetime import timedelta
 from typing import Literal
 
+from domain.access import Access
 from domain.action import Progress
 from domain.approval import Approval, ApprovalPolicy, Ask, Decision
+from domain.base import shorten
 from domain.chain import Calling
 from domain.errors import Refused
+from domain.incident import Incident
 from domain.page import Attempt
 from domain.people import Person
 from domain.redaction import redact_secrets
+from domain.routing import route_for, route_of
 from domain.text import duration
 from pipelines.approvals.voting import (
     ESCALATE,
     EXPIRE,
+    edit,
     end,
     expire_if_due,
     show_progress,
@@ -30,14 +36,22 @@ from store.register import Register
 
 
 class Approvals:
-    def __init__(self, records: Records, roster: Roster, switches: Switches) -> None:
+    def __init__(self, records: Records, roster: Roster, switches: Switches, access: Access) -> None:
+        self._access = access
         self._records = records
         self._roster = roster
         self._roles = roster.roles
         self._switches = switches
 
-    async def request(self, ask: Ask, policy: ApprovalPolicy, key: str | None) -> Approval:
-        """The same `key` gives the same approval."""
+    async def request(
+        self, ask: Ask, policy: ApprovalPolicy, key: str | None, deadline_seconds: float | None = None
+    ) -> Approval:
+        """The same `key` gives the same approval. A deadline can only be shorter than the policy's."""
+        execute_minutes, policy = (
+            policy.execute_minutes or policy.deadline_minutes,
+            policy.within(deadline_seconds),
+        )
+        incident = await self._records.get(Incident, ask.incident) if ask.incident else None
         approval_id = await Register(self._records).issue(Approval, key)
         now = self._records.clock()
         approval = Approval(
@@ -47,7 +61,8 @@ class Approvals:
             calling=Calling(chain=policy.calls, due=now),
             quorum=policy.quorum,
             deadline=now + timedelta(minutes=policy.deadline_minutes),
-            execute_seconds=(policy.execute_minutes or policy.deadline_minutes) * 60,
+            execute_seconds=execute_minutes * 60,
+            in_thread=incident is not None and self._may_show_in(incident, ask),
             switch_on=await self._switches.is_on(ask.workflow),
             **dict(ask),
         )
@@ -62,15 +77,41 @@ class Approvals:
             change.record.approvers = list({one.id: one for one in called}.values())
             change.job(EXPIRE, approval.deadline)
 
-        return await self._records.add(approval, opened)
+        async def point_to_it(change: Change[Incident]) -> None:
+            if await change.first(f"approval {approval_id}"):
+                text = f"{approval_id} asks for approval"
+                text += f": {shorten(redact_secrets(ask.title), 200)}" if approval.in_thread else "."
+                change.event("approval-requested", text)
+                if not approval.in_thread:
+                    change.announce(f"{text} Its card is in its own channel; /status {approval_id} shows it.")
+
+        stored = await self._records.add(approval, opened)
+        if incident:
+            await self._records.update(Incident, incident.id, point_to_it)
+        return stored
+
+    def _may_show_in(self, incident: Incident, ask: Ask) -> bool:
+        """Not if its approvers may be shut out there, or its workflow has another channel."""
+        own, theirs = route_for(self._access.routes, ask.workflow), route_of(self._access.routes, incident)
+        elsewhere = own and own.channel and own.channel != (theirs.channel if theirs else None)
+        return not (elsewhere or self._access.private_routes(incident))
 
     async def decide(
-        self, approval_id: str, terms: int, by: Person, choice: Literal["approve", "reject"], reason: str = ""
+        self,
+        approval_id: str,
+        terms: int,
+        by: Person,
+        choice: Literal["approve", "reject"],
+        reason: str = "",
+        edited: Mapping[str, str] | None = None,
     ) -> Approval:
+        """`edited` holds what the approver typed for each editable argument."""
+
         def apply(change: Change[Approval]) -> str | None:
-            return vote(
-                change, self._roles, Decision(by=by, choice=choice, reason=reason, at=change.now), terms
-            )
+            decision = Decision(by=by, choice=choice, reason=reason, at=change.now)
+            if edited is None:
+                return vote(change, self._roles, decision, terms)
+            return edit(change, self._roles, decision, terms, edited)
 
         approval, refusal = await self._records.update(Approval, approval_id, apply)
         if refusal:

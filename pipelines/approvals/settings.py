@@ -18,6 +18,10 @@ class ApprovalSettings(Section):
         {},
         description="Each action class. Built in: `reversible`, and `irreversible` with a quorum of 2.",
     )
+    actions: dict[str, str] = Field(
+        {},
+        description="`NAME = CLASS` fixes an action's class, whatever its caller says. `*` matches any text.",
+    )
     outcome_webhook: WebhookSettings | None = Field(None, description="Told how each request ended.")
 
     def policies(self, inherited: Mapping[str, ApprovalPolicy] = BUILT_IN) -> dict[str, ApprovalPolicy]:

@@ -1,14 +1,20 @@
 """Changes to an approval: asking, votes, expiry, and what its action does afterwards."""
 
+from collections.abc import Mapping
 from datetime import timedelta
 
+from pydantic import JsonValue
+
 from domain.action_words import IN_DOUBT, sentence
-from domain.approval import Approval, Decision, State
+from domain.approval import Action, Approval, Decision, State
+from domain.base import shorten
 from domain.chain import Calling, Chain
+from domain.editing import Edit
 from domain.people import Person
 from domain.record import Priority
+from domain.redaction import redact_secrets
 from domain.roles import Roles
-from domain.text import counted
+from domain.text import as_text, counted
 from pipelines.on_call.pages import NEXT_STEP
 from store.change import Change
 from store.jobs import JobKind, Payload
@@ -23,6 +29,7 @@ class ToRole(Payload):
 
 ESCALATE = JobKind("approval.escalate", "records", payload=ToRole)
 EXPIRE = JobKind("approval.expire", "records", attempts=30)
+MOST_EDITS = 10
 CARRY_OUT = JobKind("approval.carry-out", "calls")
 CONCLUDE = JobKind("approval.conclude", "calls", attempts=30)
 
@@ -32,7 +39,8 @@ def vote(change: Change[Approval], roles: Roles, decision: Decision, terms: int)
     approval = change.record
     expire_if_due(change)
     if terms != approval.terms:
-        return None
+        unseen = approval.edits and approval.state == "pending" and decision.by.id not in approval.deciders
+        return f"{approval.id} was edited after you saw it, so your vote was not counted." if unseen else None
     if (word := _why_uncounted(approval, decision)) or approval.state != "pending":
         return word
     if why_not := _objection(approval, roles, decision):
@@ -47,6 +55,61 @@ def vote(change: Change[Approval], roles: Roles, decision: Decision, terms: int)
         change.event(decision.choice, said, decision.by)
         if approval.state != "pending":
             end(change, approval.state, decision.reason, decision.by)
+    return None
+
+
+def edit(
+    change: Change[Approval], roles: Roles, decision: Decision, terms: int, typed: Mapping[str, str]
+) -> str | None:
+    """Replaces the action with the edited one, and votes for that. Returns as `vote` does."""
+    approval = change.record
+    expire_if_due(change)
+    if terms != approval.terms and approval.state == "pending":
+        own = (
+            approval.edits
+            and approval.edits[-1].by.id == decision.by.id
+            and decision.by.id in approval.deciders
+        )
+        return (
+            None
+            if own
+            else f"{approval.id} changed after you saw it, so your edit was not saved. Look again."
+        )
+    if approval.state != "pending" and decision.by.id not in approval.deciders:
+        return f"{approval.id} is already {approval.state}, so your edit was not saved."
+    if terms != approval.terms or approval.state != "pending" or _objection(approval, roles, decision):
+        return vote(change, roles, decision, terms)
+    changed = {}
+    for name, editable in approval.editable.items():
+        text, before = typed.get(name, ""), approval.action.arguments[name]
+        try:
+            if text.split() != as_text(before).split() and (after := editable.read(text)) != before:
+                changed[name] = after
+        except ValueError as fault:
+            return f"{name} {fault}. Nothing was changed or approved."
+    if changed and (refusal := _replace_action(change, decision.by, changed)):
+        return refusal
+    return vote(change, roles, decision, approval.terms)
+
+
+def _replace_action(change: Change[Approval], by: Person, changed: dict[str, JsonValue]) -> str | None:
+    approval, arguments = change.record, change.record.action.arguments
+    if len(approval.edits) >= MOST_EDITS:
+        return f"{approval.id} has been edited {MOST_EDITS} times. Approve it as it is, or reject it."
+    before = {name: arguments[name] for name in changed}
+    approval.edits.append(Edit(by=by, at=change.now, before=before, after=changed))
+    approval.action = Action(name=approval.action.name, arguments=arguments | changed)
+    said = ", ".join(
+        f"{name} from {shorten(as_text(before[name]), 80)} to {shorten(as_text(after), 80)}"
+        for name, after in changed.items()
+    )
+    lapsed = [one.by for one in approval.decisions if one.by.id != by.id]
+    approval.decisions = []
+    change.event("edited", f"Changed {said}.", by, action=redact_secrets(approval.action.model_dump_json()))
+    if lapsed:
+        change.announce(
+            f"{by.name} changed {said} in {approval.id}, so earlier approvals have lapsed.", lapsed
+        )
     return None
 
 

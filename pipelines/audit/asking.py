@@ -12,12 +12,15 @@ VERDICTS = {"pass": "Passed", "fail": "Failed", "error": "No verdict"}
 def context_of(run: Run) -> dict[str, str]:
     assert run.proposal
     agent = f" ({run.proposer.removeprefix('caller:')})" if run.proposer else ""
-    return {
+    context = {
         "Proposed by": f"the caller's own agent{agent}" if run.proposed_by == CALLER else run.proposed_by,
+        "Action": run.action_name or "",
+        "Unfamiliar": "This task is unlike those that have passed an audit." if run.unfamiliar else "",
         "Rationale": run.proposal.rationale,
         "Audit": f"{VERDICTS[run.verdict or 'error']}. {run.reason}",
         "Auditor": run.auditor or "",
     }
+    return {name: text for name, text in context.items() if text or name in ("Rationale", "Auditor")}
 
 
 def _ask(run: Run, title: str, executes: bool) -> Ask:
@@ -32,6 +35,8 @@ def _ask(run: Run, title: str, executes: bool) -> Ask:
         action_class=run.action_class,
         requested_by=run.requested_by,
         caller=run.caller,
+        metadata=run.metadata,
+        incident=run.incident if executes else None,
     )
 
 

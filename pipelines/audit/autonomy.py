@@ -8,7 +8,9 @@ from domain.ratchet import RatchetSettings, Step, gate, ignore, observe, percent
 from domain.run import CALLER, Run
 from domain.text import counted
 from domain.workflow import ACTOR, Proposer, Workflow, caller_proposer, proposer_label
+from pipelines.audit import unfamiliar
 from pipelines.audit.agents import Agents
+from pipelines.audit.settings import WorkflowSettings
 from pipelines.audit.unaudited import RunList, Unaudited, name_runs
 from pipelines.notices import post_notice
 from pipelines.switches import Switches
@@ -85,20 +87,18 @@ class Autonomy:
                 return step
             for dropped in workflow.admit(proposer, run.caller if proposer != ACTOR else None):
                 Unaudited(change, dropped).forget()
+                change.delete(unfamiliar.memory_row(dropped))
             own, judged = workflow.proposers[proposer], run.verdict in ("pass", "fail")
             for totals in (workflow, own):
                 totals.runs += 1
                 totals.audits += judged
                 totals.failed_audits += run.verdict == "fail"
             unaudited = Unaudited(change, proposer)
-            if judged and agents and run.actor == workflow.fingerprint_of(proposer):
-                settings = agents.settings.ratchet
-                step = observe(own.ratchet, settings, failed=run.verdict == "fail", unattended=run.unattended)
-                if run.verdict == "pass" and _ends_doubt(step, settings):
-                    await unaudited.forget_before(run.id)
-            else:
+            if not (judged and agents and run.actor == workflow.fingerprint_of(proposer)):
                 why = "An earlier actor proposed it" if judged else "It has no verdict"
                 step = ignore(own.ratchet, f"{why}, so it is no evidence.")
+            else:
+                step = await _judge(change, run, proposer, agents.settings)
             if run.executes_unaudited:
                 await unaudited.add(run.id)
             change.put(f"run/{run.id}", step)
@@ -143,6 +143,18 @@ class Autonomy:
         agents = self.agents.get(workflow.id)
         shown = ACTOR if agents and agents.actor else next(reversed(workflow.proposers), ACTOR)
         workflow.ratchet = workflow.ratchet_of(shown).model_copy()
+
+
+async def _judge(change: Change[Workflow], run: Run, proposer: str, settings: WorkflowSettings) -> Step:
+    ratchet = change.record.proposers[proposer].ratchet
+    if settings.unfamiliar.audit:
+        await unfamiliar.learn(change, run, proposer, settings.unfamiliar)
+    if run.audit_cause == "unfamiliar":
+        return ignore(ratchet, "It was picked for its shape and not at random, so it is no evidence.")
+    step = observe(ratchet, settings.ratchet, failed=run.verdict == "fail", unattended=run.unattended)
+    if run.verdict == "pass" and _ends_doubt(step, settings.ratchet):
+        await Unaudited(change, proposer).forget_before(run.id)
+    return step
 
 
 def _hand_down(change: Change[Workflow], agents: Agents) -> None:

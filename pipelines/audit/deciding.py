@@ -6,12 +6,13 @@ Each stage returns at once if the run already holds its result, so a restart rep
 from collections.abc import Callable
 
 from clients.model import ModelFailure
-from domain.approval import as_text
 from domain.base import Value, fingerprint, shorten
 from domain.model_call import ModelCall
 from domain.ratchet import audit_rate, percent
 from domain.redaction import redact
 from domain.run import Proposal, Run, Verdict
+from domain.text import as_text
+from pipelines.audit import unfamiliar
 from pipelines.audit.autonomy import Autonomy
 from store.change import Change
 from store.jobs import GiveUp
@@ -69,14 +70,21 @@ class Deciding:
         rate = audit_rate(ratchet, settings.ratchet)
         # Sending a failed decision again must not buy it another draw.
         failed_before = await self._failed.get(_likeness(run)) is not None
+        assert run.proposal
+        judged = run.model_copy(update={"low_confidence": run.proposal.is_below(settings.min_confidence)})
+        cause = judged.why_audit(ratchet.mode == "gated", rate, failed_before)
+        aimed = settings.unfamiliar
+        is_new = aimed.audit and await unfamiliar.is_unfamiliar(self._records, run, proposer, aimed)
+        if is_new and cause is None and await unfamiliar.take_audit(self._records, run, proposer, aimed):
+            cause = "unfamiliar"
 
         def store(change: Change[Run]) -> None:
             latest = change.record
-            if latest.sample_rate is None and latest.proposal:
+            if latest.sample_rate is None:
                 latest.sample_rate, latest.actor = rate, latest.actor or workflow.fingerprint_of(proposer)
-                latest.low_confidence = latest.proposal.confidence < settings.min_confidence
-                latest.audit_cause = latest.why_audit(ratchet.mode == "gated", rate, failed_before)
-                latest.audit_afterwards = settings.audit_afterwards and latest.audit_cause == "sampled"
+                latest.low_confidence, latest.audit_cause = judged.low_confidence, cause
+                latest.unfamiliar = is_new
+                latest.audit_afterwards = settings.audit_afterwards and cause == "sampled" and not is_new
                 chosen = f"To be audited ({latest.audit_cause})" if latest.audit_cause else "Not audited"
                 change.event("sampled", f"{chosen}, at a rate of {percent(rate)}.")
 

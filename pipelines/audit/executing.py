@@ -1,6 +1,9 @@
 """Runs as the executor sees them: the call to the action webhook, and what each step sets off."""
 
-from clients.failures import CallFailed, Failure
+from pydantic import JsonValue, TypeAdapter
+from pydantic_core import from_json
+
+from clients.failures import GIVE_UP, CallFailed
 from clients.webhook import Webhooks, key_for
 from domain.action import Progress
 from domain.action_words import sentence
@@ -15,6 +18,8 @@ from pipelines.audit.deciding import Deciding
 from store.change import Change
 from store.jobs import GiveUp, JobKind
 from store.records import Records
+
+_JSON: TypeAdapter[JsonValue] = TypeAdapter(JsonValue)
 
 DECIDE = JobKind("run.decide", "models", attempts=8)
 EXECUTE = JobKind("run.execute", "calls", payload=Which)
@@ -61,18 +66,24 @@ class RunActions(Owner[Run]):
         try:
             target = self._autonomy.agents_of(record).settings.action_webhook
         except GiveUp as error:
-            raise CallFailed(str(error), Failure("give up", may_have_acted=False)) from None
-        assert target
+            raise CallFailed(str(error), GIVE_UP) from None
         if not record.audit_afterwards:
             await self._deciding.count(record)
+        if record.audit_only:
+            return Done("The caller may act.")
+        if target is None:
+            raise CallFailed("The workflow no longer has an action_webhook.", GIVE_UP)
         payload = {
             "type": "run.execute",
-            **record.model_dump(mode="json", include={"id", "workflow", "action_class"}),
+            **record.model_dump(mode="json", include={"id", "workflow", "action_class", "metadata"}),
             **(approval.action if approval else record.action).arguments,
             "approval": approval.id if approval else None,
         }
-        await self._webhooks.post(target, key_for(record, "execute"), payload)
-        return Done()
+        answer = await self._webhooks.post(target, key_for(record, "execute"), payload, read=True)
+        return Done(result=_result(answer))
+
+    def keep(self, change: Change[Run], done: Done) -> None:
+        change.record.result = done.result
 
     def moved(self, change: Change[Run], name: str = "") -> None:
         run, progress, before = change.record, change.record.progress, change.record.state
@@ -102,6 +113,14 @@ class RunActions(Owner[Run]):
             await self._records.update(
                 Run, run.id, lambda change: setattr(change.record, "person_agreed", agreed)
             )
+
+
+def _result(answer: bytes) -> JsonValue:
+    """JSON as it is, and anything else as text."""
+    try:
+        return _JSON.validate_python(from_json(answer, allow_inf_nan=False))
+    except ValueError:
+        return answer.decode(errors="replace") or None
 
 
 def _decide_again(change: Change[Run]) -> None:

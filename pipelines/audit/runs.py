@@ -1,13 +1,17 @@
 """Takes a run from its task to a cleared action or an approval, and follows it up once it has ended."""
 
+import re
 from collections.abc import Mapping
 from datetime import timedelta
+from fnmatch import fnmatchcase
 from random import Random
+from unicodedata import normalize
 
 from clients.webhook import Webhooks, key_for
 from domain.approval import ApprovalPolicy
 from domain.base import shorten
 from domain.redaction import redact
+from domain.replies.runs import RunReply
 from domain.roles import Roles
 from domain.run import UNATTENDED_MINUTES, Run
 from pipelines.approvals.service import Approvals
@@ -38,12 +42,14 @@ class Runs:
         webhooks: Webhooks,
         random: Random,
         roles: Roles,
+        fixed_classes: Mapping[str | None, Mapping[str, str]],
     ) -> None:
         self._records = records
         self.autonomy = autonomy
         self._approvals = approvals
         self._switches = switches
         self.policies = policies
+        self._fixed_classes = fixed_classes
         self._webhooks = webhooks
         self._random = random
         self._deciding = deciding = Deciding(records, autonomy)
@@ -56,6 +62,14 @@ class Runs:
         )
         self.actions = RunActions(records, autonomy, deciding, webhooks, roles)
 
+    def class_of(self, workflow: str | None, name: str) -> str | None:
+        """The class that the settings fix for this name: the workflow's own first, then the shared ones."""
+        for fixed in (self._fixed_classes.get(workflow, {}), self._fixed_classes[None]):
+            for pattern, action_class in fixed.items():
+                if fnmatchcase(_plain(name), _plain(pattern)):
+                    return action_class
+        return None
+
     async def start(self, key: str | None, workflow: str, action_class: str, **given: object) -> Run:
         """`given` is the caller's part of the run: its task, and perhaps a proposal."""
         irreversible = self.policies[workflow][action_class].irreversible
@@ -67,6 +81,7 @@ class Runs:
                 "workflow": workflow,
                 "action_class": action_class,
                 "irreversible": action_class != REVERSIBLE if irreversible is None else irreversible,
+                "audit_only": self.autonomy.agents[workflow].settings.action_webhook is None,
                 "draw": self._random.random(),
                 "spot_draw": self._random.random(),
             }
@@ -103,7 +118,9 @@ class Runs:
     async def _route(self, run: Run) -> Run:
         policy, approval = self.policies[run.workflow][run.action_class], None
         if run.needs_person:
-            approval = await self._approvals.request(approval_for(run), policy, key=f"for {run.id}")
+            approval = await self._approvals.request(
+                approval_for(run), policy, f"for {run.id}", run.deadline_seconds
+            )
 
         def store(change: Change[Run]) -> None:
             progress = change.record.progress
@@ -154,9 +171,17 @@ class Runs:
                 Run, run.id, lambda change: setattr(change.record, "spot_check", check.id)
             )
         if settings.outcome_webhook:
-            outcome = {"type": f"run.{run.outcome}", **run.public()}
+            outcome = {
+                "type": f"run.{run.outcome}",
+                **RunReply.of(run, self._records.clock()).model_dump(mode="json"),
+            }
             purpose = f"outcome-{'unknown' if run.progress.state == 'unknown' else run.outcome}"
             await self._webhooks.post(settings.outcome_webhook, key_for(run, purpose), outcome)
+
+
+def _plain(name: str) -> str:
+    """`Pay-Invoice`, `pay_invoice` and `payInvoice` are one name."""
+    return re.sub(r"[^\w*]|_", "", normalize("NFKC", name).casefold())
 
 
 def _undecided(run: Run) -> bool:

@@ -9,6 +9,7 @@ from pydantic import Field, FilePath, field_validator, model_validator
 from clients.model import ModelSettings
 from clients.prompts import read_prompt
 from clients.webhook import WebhookSettings
+from domain.familiarity import UnfamiliarSettings
 from domain.ratchet import RatchetSettings
 from pipelines.approvals.settings import ApprovalSettings
 
@@ -33,7 +34,7 @@ class WorkflowSettings(ApprovalSettings):
         False, description="Let actor and auditor share a deployment or an identity."
     )
     action_webhook: WebhookSettings | None = Field(
-        None, description="Executes a run's decision. Needed for runs."
+        None, description="Executes a run's decision. Without it, runs are audit-only: the caller acts."
     )
     min_confidence: float = Field(
         0.7, ge=0, le=1, description="Below this, a run is audited and goes to a person."
@@ -45,6 +46,7 @@ class WorkflowSettings(ApprovalSettings):
         0.02, ge=0, le=1, description="The share of passed audits that a person checks."
     )
     ratchet: RatchetSettings = RatchetSettings()
+    unfamiliar: UnfamiliarSettings = UnfamiliarSettings()
 
     @field_validator("actor_prompt", "auditor_prompt")
     @classmethod
@@ -55,8 +57,8 @@ class WorkflowSettings(ApprovalSettings):
 
     @model_validator(mode="after")
     def _complete_and_independent(self) -> Self:
-        if (self.actor or self.auditor or self.action_webhook) and not (self.auditor and self.action_webhook):
-            raise ValueError("a workflow that takes runs needs both auditor and action_webhook")
+        if (self.actor or self.action_webhook) and not self.auditor:
+            raise ValueError("a workflow that takes runs needs an auditor")
         if self.actor and self.auditor and not self.allow_same_auditor:
             for what, same in (("deployment", _deployment), ("identity (client_id or api_key)", _identity)):
                 if same(self.actor) == same(self.auditor):

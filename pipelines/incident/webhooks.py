@@ -9,6 +9,7 @@ from clients.webhook import Signing, Webhooks, WebhookSettings, key_for
 from domain.access import Access
 from domain.incident import Incident
 from domain.record import Event
+from domain.replies.incidents import IncidentInBrief
 from store.change import Change
 from store.jobs import Job, JobKind, Payload
 
@@ -50,9 +51,7 @@ TELL = JobKind("incident.tell", "calls", attempts=20, payload=News)
 
 
 def in_brief(incident: Incident) -> dict[str, Any]:
-    shown = {"id", "title", "severity", "service", "environment", "created_at", "merged_into"}
-    shown |= {"acknowledged_by", "assignee", "resolved_by", "resolved_at", "cause"}
-    return incident.model_dump(mode="json", include=shown) | {"state": incident.state}
+    return IncidentInBrief.copied(incident).model_dump(mode="json")
 
 
 class IncidentWebhooks:

@@ -40,7 +40,7 @@ async def test_page_after_page_finds_exactly_what_fits(store, clock, monkeypatch
         while wanted.below:
             page = await find_incidents(records, wanted, 3, lambda one: number_of(one.id) % 5 > 0)
             assert (page.below or 0) < wanted.below
-            found, wanted.below = found + [one.id for one in page.incidents], page.below
+            found, wanted.below = found + [one.id for one in page.records], page.below
         assert found == [
             one.id
             for one in reversed(stored)
@@ -92,6 +92,7 @@ async def test_incidents_from_before_the_search_are_added_at_the_next_start(pawl
     store = pawl.records.store
     for row in [row async for row in every_row(store, "search:incident")]:
         await store.commit("search:incident", [Write(row.key, None)])
+    await store.commit("coverage:incident", [Write("record", None)])
     await pawl.stop()
     pawl = await start()
     assert "5 incidents matching" in await pawl.say("member", "/incidents all degraded")

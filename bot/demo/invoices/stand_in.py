@@ -5,7 +5,7 @@ import re
 from decimal import Decimal
 
 from bot.demo.model_server import ModelRequest, Reply
-from domain.approval import as_text
+from domain.text import as_text
 
 ACTOR, AUDITOR = "stand-in-actor", "stand-in-auditor"
 

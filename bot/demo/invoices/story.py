@@ -13,7 +13,7 @@ from bot.demo.story import Stage, Story
 from domain.ratchet import percent
 from domain.text import counted
 
-WORKFLOW = "invoice-triage"
+WORKFLOW, AUDIT_ONLY = "invoice-triage", "invoice-check"
 MOST_INVOICES = 120
 
 
@@ -61,13 +61,15 @@ class Invoices:
         return None
 
     async def _until_the_ratchet_moves(self, new_format: bool) -> str:
-        before = await self._standing()
+        before, caught = await self._standing(), ""
         for sent in range(1, MOST_INVOICES + 1):
             if refusal := await self._send("reversible", new_format):
                 return refusal
             now = await self._standing()
+            if new_format and sent == 1 and now["failed_audits"] > before["failed_audits"]:
+                caught = "The first was unfamiliar, so it was audited and caught. "
             if now["sample_rate"] != before["sample_rate"]:
-                return f"After {counted(sent, 'invoice')}, {percent(now['sample_rate'])} are audited."
+                return f"{caught}After {counted(sent, 'invoice')}, {percent(now['sample_rate'])} are audited."
             if new_format and now["mode"] == "gated":
                 return "The workflow is gated, so the auditor caught the misread invoice."
         return f"After {MOST_INVOICES} invoices, the audit rate is still {percent(before['sample_rate'])}."
@@ -85,9 +87,11 @@ async def invoice_story(stage: Stage) -> Story:
         "classes": {"irreversible": {"escalate_to": "commander"}},
         "spot_check_share": 0,
         "ratchet": {"min_audits": 4, "window_audits": 8},
+        "unfamiliar": {"audit": True, "passes": 8},
     }
+    audit_only = {name: value for name, value in workflow.items() if name not in ("actor", "action_webhook")}
     return Story(
-        settings={"workflows": {WORKFLOW: workflow}},
+        settings={"workflows": {WORKFLOW: workflow, AUDIT_ONLY: audit_only}},
         scenarios=[
             Scenario(
                 "good-invoices", "Send good invoices", "The agent earns a lower audit rate.", invoices.earn

@@ -7,9 +7,9 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field, JsonValue, ValidationError
 
 from clients.webhook import WebhookFailed, Webhooks
-from domain.approval import as_text
 from domain.base import describe
 from domain.mitigation import LONGEST_CHANGE, MOST_CHANGES, Plan
+from domain.text import as_text
 from pipelines.actions.owner import Stale
 from pipelines.mitigation.drivers.base import Attempt, Driver, Impossible, Subject, listed
 from pipelines.mitigation.parameters import Parameter
