@@ -85,12 +85,16 @@ class Memory(Value):
 
     def learn(self, traits: set[Trait], passed: bool, at_random: bool, settings: UnfamiliarSettings) -> None:
         """Takes a verdict. Only tasks that were picked whatever their shape say how much a place varies."""
-        for trait in sorted(self._new(traits, settings)):
+        for trait in sorted(self._new(traits, settings), key=lambda one: (one.what == ANYTHING_NEW, one)):
             score = self.on_trial.pop(key := "".join(trait), 0) + (1 if passed else -FAILURE)
             if score < settings.passes:
                 self.on_trial[key] = max(score, LOWEST_SCORE)
             elif trait.what != ANYTHING_NEW and (place := self.places.get(trait.place)):
                 place.seen.setdefault(trait.what, 2)
+            elif not self._is_steady(trait.place, settings):  # it holds values now
+                self.on_trial = {
+                    key: n for key, n in self.on_trial.items() if n < 0 or not key.startswith(trait.place)
+                }
         self._limit_trials()
         if passed and (at_random or self.passed < settings.passes):
             self._count(traits, settings)
@@ -115,7 +119,7 @@ class Memory(Value):
         worded = any(
             one.place[0] in (WORDINGS, NEIGHBOURS) and self._is_steady(one.place, settings) for one in traits
         )
-        self.shapeless = 0 if worded else self.shapeless + 1
+        self.shapeless = 0 if worded or self.passed < settings.passes else self.shapeless + 1
         self.passed += 1
         for name in sorted({one.place for one in traits}):
             place = self.places[name] = self.places.pop(name) if name in self.places else Place()

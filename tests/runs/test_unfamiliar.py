@@ -30,7 +30,8 @@ def test_a_new_layout_is_unfamiliar_until_enough_have_passed_and_ordinary_variet
     memory = taught(make, random)
     assert sum(memory.is_unfamiliar(traits_of(make(random, "")), AIMED) for _ in range(200)) <= 8
     for _ in range(AIMED.passes):
-        assert memory.is_unfamiliar(traits := traits_of(make(random, change)), AIMED)
+        traits = traits_of(make(random, change))
+        assert memory.is_unfamiliar(traits, AIMED)
         memory.learn(traits, True, False, AIMED)
     for _ in range(200):
         memory.learn(traits_of(make(random, change)), True, True, AIMED)
@@ -38,10 +39,13 @@ def test_a_new_layout_is_unfamiliar_until_enough_have_passed_and_ordinary_variet
 
 
 def test_new_shapes_keep_to_the_budget_but_a_failing_one_is_always_audited():
-    memory = taught(GENERATORS["JSON orders"][0], Random(1))
-    failing = traits_of({"id": "text"})
+    memory = taught(lambda *_: {"a": {"b": 1}, "c": {"d": 1}}, Random(1))
+    failing = traits_of({"a": {"other": 1}, "c": {"d": 1}})
     memory.learn(failing, False, False, AIMED)
-    taken = sum(memory.take_audit(traits_of(f"line {n}"), n, AIMED) for n in range(10_000))
+    taken = sum(
+        memory.take_audit(traits_of({"a": {"b": 1}, "c": {"x" * (n % 50): 1}}), n, AIMED)
+        for n in range(10_000)
+    )
     assert AIMED.reserve < taken <= AIMED.reserve + 75
     assert memory.status(AIMED) == "over budget"
     assert memory.take_audit(failing, 10_000, AIMED)

@@ -1,4 +1,4 @@
-"""Runs one example of docs/agents.md, with stand-ins for the model and for what the page leaves to its reader.
+"""Runs one example of docs/agents.md, with stand-ins for what the page leaves to its reader.
 
 Each model asks to scale checkout to 60 under a constant call id, and then repeats what the tool said.
 """

@@ -174,4 +174,4 @@ async def test_the_mcp_server_asks_reads_and_cancels_and_approves_nothing(start,
         )
         assert (await call("get_run", id=run["id"], wait_seconds=20))["approved"]
         [listed] = (await call("list_incidents", state="open"))["incidents"]
-        assert (await call("get_incident", id=listed["id"]))["hypotheses"][0]["check"]["rows"]
+        assert (await call("get_incident", id=listed["id"]))["hypotheses"][0]["check"]["query"]

@@ -94,7 +94,7 @@ def build_server(pawl: AsyncPawl) -> "MCPServer[Any]":
     ) -> Json:
         """Submits a decision for an audit, and returns the run's id at once. Pawl may execute it.
 
-        `action_class` is `reversible` or `irreversible`. Give a `confidence` from 0 to 1 only if you have one.
+        `action_class` is `reversible` or `irreversible`. Give a `confidence` (0 to 1) only if you have one.
         """
         sending = pawl.submit(
             workflow,
