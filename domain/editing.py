@@ -6,7 +6,7 @@ from typing import Literal, Self
 
 from pydantic import Field, JsonValue, model_validator
 
-from domain.base import Value
+from domain.base import Value, shorten
 from domain.people import Person
 from domain.text import MAX_TYPED, as_text, holds_secret
 
@@ -47,9 +47,9 @@ class Editable(Value):
 
     @property
     def rule(self) -> str:
-        """What it takes, in Pawl's own words."""
+        """What it takes. Only choices bring in words that are not Pawl's own."""
         if self.options:
-            return "one of the choices"
+            return "one of " + shorten(", ".join(self.options), 200)
         if self.type == "string":
             return f"up to {self.max_length:,} characters"
         least, most = self.minimum, self.maximum
@@ -66,6 +66,8 @@ class Editable(Value):
         elif self.type == "string":
             if holds_secret(text):
                 raise ValueError("looks as if it holds a secret, which a card must not show")
+            if not "".join(text.split()).replace("\u200d", "").isprintable():
+                raise ValueError("holds a character that cannot be seen")
             if 0 < len(text) <= self.max_length:
                 return text
         elif re.fullmatch(_NUMBERS[self.type], text := text.replace("\u2212", "-")):

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from hashlib import blake2s
-from itertools import groupby, pairwise
+from itertools import pairwise
 from typing import NamedTuple
 
 from pydantic import JsonValue
@@ -15,7 +15,7 @@ LABEL_WORDS = 6
 FORMS, WORDINGS, VALUES, NEIGHBOURS = "fwvn"
 """The first letter of a place says what stands in it."""
 
-_NUMBER = re.compile(r"[-+]?\d(?:[\d,.'\u00a0\u202f]*\d)?")
+_NUMBER = re.compile(r"\d(?:[\d,.'\u00a0\u202f]*\d)?")
 _WORDS = re.compile(r"[^\W\d_]+(?:[ .,&'\u2019-]+[^\W\d_]+)*\.?")
 _BULLET = re.compile(r"([-*\u2022]|9[.)]) ")
 
@@ -44,13 +44,16 @@ def traits_of(task: JsonValue) -> set[Trait]:
         for part in parts:
             found |= {(FORMS, within, part.form), (WORDINGS, f"{within} {part.form}", part.wording)}
             found.add((VALUES, f"{within} {part.wording}", part.value))
-        order = ["^", *(wording for wording, _ in groupby(part.wording for part in parts)), "$"]
+        order = ["^"]
+        for part in parts:  # a list may have any length, but a label that comes twice is news
+            order += [part.wording] * (part.form == "label" or part.wording != order[-1])
+        order.append("$")
         for one, following in pairwise(order):
             found |= {
                 (NEIGHBOURS, f"{within} >{one}", following),
                 (NEIGHBOURS, f"{within} <{following}", one),
             }
-    found.add((FORMS, "the task", _type(task)))
+    found.add((FORMS, "the task", type(task).__name__))
     return {Trait(kind + _hash(place), _hash(what)) for kind, place, what in found if what}
 
 
@@ -69,7 +72,11 @@ def _lists(value: JsonValue, path: str, depth: int) -> Iterator[tuple[str, list[
 
 
 def _type(value: JsonValue) -> str:
-    return "number" if type(value) in (int, float) else type(value).__name__
+    """Its type, with the sign of a number, whether a list is empty, and the form of a date or an amount."""
+    if isinstance(value, str) and re.fullmatch(r"[\d\W]*\d[\d\W]*", value[:60]):
+        return _NUMBER.sub(_masked_number, value[:60])
+    odd = value < 0 if isinstance(value, int | float) else value == []
+    return type(value).__name__ + "!" * odd
 
 
 def _line(line: str) -> _Part:

@@ -66,7 +66,12 @@ class Call:
         if self.key is None:
             return await work()
         receipts = Links(self.pawl.records.store, "request", Receipt)
-        body = fingerprint(json.dumps(self.json() if self.raw else None, sort_keys=True))
+        sent = self.json() if self.raw else None
+        if isinstance(
+            sent, dict
+        ):  # a caller that comes back has less time left, and the first deadline stands
+            sent.pop("deadline_seconds", None)
+        body = fingerprint(json.dumps(sent, sort_keys=True))
         receipt = await receipts.claim(self.key, Receipt(body=body))
         if receipt.body != body:
             raise Problem(422, "Idempotency-Key: already used with a different body")

@@ -107,3 +107,18 @@ async def test_a_new_format_is_caught_on_its_first_invoice_and_moves_no_ratchet(
     [row] = [row async for row in every_row(pawl.records.store, "workflow:invoices", "shapes/")]
     assert not any(word in row.value.lower() for word in (b"freight", b"total", b"invoice"))
     assert "audited before they execute" in await pawl.say("member", "/autonomy")
+
+
+@pytest.mark.parametrize(
+    ("usual", "changed"),
+    [
+        ("- Fuel: 8.00\nTotal: 8.00", "- Fuel: 8.00\nTotal: 8.00\nTotal: 12.00"),
+        ("Total: 8.00", "Total: -8.00"),
+        ({"total": 8.5}, {"total": 850}),
+        ({"lines": [1]}, {"lines": []}),
+        ({"on": "2027-03-04"}, {"on": "03/04/2027"}),
+    ],
+)
+def test_small_changes_of_form_are_seen(usual, changed):
+    memory = taught(lambda *_: usual, Random(1), 30)
+    assert [memory.is_unfamiliar(traits_of(one), AIMED) for one in (usual, changed)] == [False, True]

@@ -3,6 +3,8 @@
 import asyncio
 import inspect
 import time
+from decimal import Decimal
+from enum import Enum
 
 import aiohttp
 import pytest
@@ -140,3 +142,33 @@ def test_a_webhook_is_verified_only_as_it_was_sent(signing):
     ):
         with pytest.raises(BadSignature):
             verify_webhook(*wrong)
+
+
+async def test_arguments_keep_their_types_and_must_not_change_meanwhile(pawl):
+    Zone = Enum("Zone", {"EU": "eu", "US": "us"})
+    editable = {"zone": {"type": "string", "choices": ["eu", "us"]}, "amount": {"type": "number"}}
+
+    @AsyncPawl().requires_approval(editable=editable)
+    async def pay(zone, amount, to):
+        return zone, amount
+
+    waiting = asyncio.create_task(pay(Zone.EU, Decimal("9.90"), ["a"]))
+    await click(pawl, "edit", edit_zone="us", edit_amount="0.1")
+    assert await waiting == (Zone.US, Decimal("0.1"))
+    waiting = asyncio.create_task(pay(Zone.EU, Decimal(1), to := ["a"]))
+    await eventually(lambda: pawl.cards("APR-2"))
+    to.append("b")
+    await click(pawl, "approve", "APR-2")
+    with pytest.raises(NotApproved, match="changed in this process"):
+        await waiting
+
+
+async def test_a_cancelled_task_withdraws_its_card_unless_it_can_come_back(pawl):
+    for options in ({}, {"key": "k", "timeout": 900}, {"key": "k", "timeout": 800}):
+        waiting = asyncio.create_task(AsyncPawl().approve("Restart", **options))
+        await eventually(lambda id="APR-2" if options else "APR-1": pawl.cards(id))
+        await asyncio.sleep(0.2)
+        waiting.cancel()
+        with pytest.raises(asyncio.CancelledError):
+            await waiting
+    assert [one["state"] for one in (await pawl.get("/v1/approvals"))["items"]] == ["pending", "cancelled"]

@@ -119,7 +119,7 @@ async def test_a_paused_graph_takes_no_word_but_pawls(pawl, tmp_path, monkeypatc
     graph = builder.set_entry_point("model").add_edge("model", "tools").compile(InMemorySaver())
     thread = {"configurable": {"thread_id": "one"}}
     for given in ({"messages": ["Slow"]}, Command(resume="approved")):
-        assert (await graph.ainvoke(given, thread))["__interrupt__"][0].value["approval"] == "APR-1"
+        assert (await graph.ainvoke(given, thread))["__interrupt__"][0].value["approvals"] == ["APR-1"]
     await eventually(lambda: pawl.cards("APR-1"))
     await pawl.click("approver-1", "APR-1", "approve")
     await pawl.settle()
@@ -175,3 +175,45 @@ async def test_the_mcp_server_asks_reads_and_cancels_and_approves_nothing(start,
         assert (await call("get_run", id=run["id"], wait_seconds=20))["approved"]
         [listed] = (await call("list_incidents", state="open"))["incidents"]
         assert (await call("get_incident", id=listed["id"]))["hypotheses"][0]["check"]["query"]
+
+
+async def test_no_call_of_a_turn_runs_until_all_are_decided(pawl, tmp_path, monkeypatch):
+    from langchain_core.messages import AIMessage
+    from langgraph.checkpoint.memory import InMemorySaver
+    from langgraph.graph import MessagesState, StateGraph
+    from langgraph.types import Command
+    from pawl_client import AsyncPawl
+    from pawl_client.langgraph import tool_node
+
+    from tests.sdk.documented import scale
+
+    monkeypatch.chdir(tmp_path)
+    calls = [{"id": str(n), "name": "scale", "args": {"service": "cart", "replicas": n}} for n in (1, 2)]
+    builder = StateGraph(MessagesState).add_node(
+        "tools", tool_node(AsyncPawl(), [scale], {"scale": {}}, pause=True)
+    )
+    graph, thread = (
+        builder.set_entry_point("tools").compile(InMemorySaver()),
+        {"configurable": {"thread_id": "1"}},
+    )
+    await graph.ainvoke({"messages": [AIMessage("", tool_calls=calls)]}, thread)
+    for id in ("APR-1", "APR-2"):
+        assert not (tmp_path / "happened.txt").exists()
+        await pawl.settle()
+        await pawl.click("approver-1", id, "approve")
+        await pawl.settle()
+        await graph.ainvoke(Command(resume=True), thread)
+    assert sorted((tmp_path / "happened.txt").read_text().splitlines()) == ["scaled to 1", "scaled to 2"]
+
+
+async def test_a_misspelt_tool_stops_the_run_rather_than_going_unguarded(tmp_path, monkeypatch):
+    from agent_framework import Agent, MiddlewareFailure
+    from pawl_client import Pawl
+    from pawl_client.agent_framework import ApprovalMiddleware
+
+    from tests.sdk.documented import for_agent_framework, scale
+
+    monkeypatch.chdir(tmp_path)
+    guard = ApprovalMiddleware(Pawl(), {"Scale": {}})
+    with pytest.raises(MiddlewareFailure, match="no tool Scale"):
+        await Agent(for_agent_framework()["client"], tools=[scale], middleware=[guard]).run("Slow")

@@ -2,10 +2,11 @@
 
 from collections.abc import Awaitable, Callable, Mapping
 
-from agent_framework import Content, FunctionInvocationContext, FunctionMiddleware
+from agent_framework import Content, FunctionInvocationContext, FunctionMiddleware, MiddlewareFailure
 
 from pawl_client.client import Client
 from pawl_client.models import ToolOptions
+from pawl_client.tools import ToolCall
 
 
 class ApprovalMiddleware(FunctionMiddleware):
@@ -22,13 +23,15 @@ class ApprovalMiddleware(FunctionMiddleware):
         self, context: FunctionInvocationContext, call_next: Callable[[], Awaitable[None]]
     ) -> None:
         name, given = context.function.name, context.arguments
+        known = {getattr(one, "name", None) for one in context.tools or ()}
+        if context.tools is not None and (unknown := self._approve.keys() - known):
+            raise MiddlewareFailure(f"approve: there is no tool {min(unknown)}")
         if name not in self._approve:
             await call_next()
             return
         arguments = dict(given) if isinstance(given, Mapping) else given.model_dump()
-        decision = await self._pawl.transport.awaiting(
-            self._pawl.deciding(name, arguments, self._approve[name], None)
-        )
+        call = ToolCall(name, arguments, self._approve[name])
+        decision = await self._pawl.transport.awaiting(call.decide(self._pawl.patience))
         if not decision:
             context.result = decision.message
             return

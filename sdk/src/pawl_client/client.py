@@ -1,28 +1,29 @@
 """The two clients. They differ only in how they wait."""
 
 import inspect
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection
+from dataclasses import replace
+from enum import Enum
 from functools import wraps
+from pathlib import PurePath
 from typing import Any, TypeVar, Unpack, cast
+from uuid import UUID
 
 from pawl_client import flows
 from pawl_client.errors import NotApproved
 from pawl_client.flows import Flow
 from pawl_client.models import ApprovalOptions, Decision, Json, RunOptions, RunResult, ToolOptions
+from pawl_client.tools import ToolCall
 from pawl_client.transport import Transport
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-def tool_request(
-    name: str, arguments: Mapping[str, Any], options: ToolOptions, key: str | None
-) -> tuple[str, ApprovalOptions]:
-    """The title and options that ask about one call of a tool. What the call leaves out cannot be edited."""
-    given: dict[str, Any] = {"action": name, **options, "arguments": arguments, "key": key}
-    given["editable"] = {
-        one: rule for one, rule in (options.get("editable") or {}).items() if arguments.get(one) is not None
-    }
-    return given.pop("title", name), cast(ApprovalOptions, given)
+def _like(original: Any, edited: Any) -> Any:
+    """The edit in the argument's own type, such as an Enum, a Decimal or a Path."""
+    if isinstance(original, Decimal):
+        return Decimal(str(edited))
+    return type(original)(edited) if isinstance(original, Enum | PurePath | UUID) else edited
 
 
 class Client:
@@ -55,12 +56,17 @@ class Client:
                 shown = {
                     name: one for name, one in bound.arguments.items() if name not in ("self", "cls", *hide)
                 }
-                decision = yield from self.deciding(
-                    function.__name__, shown, options, key and key(*args, **kwargs)
-                )
+                asked = flows.as_json(shown)
+                call = ToolCall(function.__name__, shown, options, key and key(*args, **kwargs))
+                decision = yield from call.decide(self.patience)
+                if decision and flows.as_json(shown) != asked:
+                    why = "Its arguments were changed in this process while it waited."
+                    decision = replace(decision, approved=False, state="stale", reason=why)
                 if not decision:
                     raise NotApproved(decision)
-                bound.arguments.update(decision.edited)
+                bound.arguments.update(
+                    {name: _like(shown[name], one) for name, one in decision.edited.items()}
+                )
                 return bound
 
             @wraps(function)
@@ -76,13 +82,6 @@ class Client:
             return cast(F, awaiting if inspect.iscoroutinefunction(function) else blocking)
 
         return decorate
-
-    def deciding(
-        self, name: str, arguments: Mapping[str, Any], options: ToolOptions, key: str | None
-    ) -> Flow[Decision]:
-        """For adapters: the flow that has one call of a tool decided."""
-        title, asked = tool_request(name, arguments, options, key)
-        return flows.approve(title, None, asked, self.patience)
 
     def _cancelling(self, id: str, reason: str) -> Flow[Decision | RunResult]:
         if id.strip().upper().startswith("RUN"):

@@ -4,6 +4,7 @@ import json
 import random
 from collections.abc import Generator, Mapping
 from dataclasses import dataclass, field, replace
+from enum import Enum
 from hashlib import sha256
 from time import monotonic
 from typing import Any, TypeVar
@@ -32,6 +33,10 @@ class Request:
     body: bytes | None = None
     headers: Mapping[str, str] = field(default_factory=dict)
     seconds: float = 10
+
+
+class Abandoned(Exception):
+    """Thrown into a flow whose task was cancelled, so that it can tidy up."""
 
 
 Flow = Generator[Request | float, httpx.Response | httpx.RequestError | None, T]
@@ -70,9 +75,7 @@ def _json_of(response: httpx.Response) -> Json | None:
 
 
 def _create(path: str, body: Json, key: str | None, patience: float) -> Flow[str]:
-    sent = json.dumps(
-        {name: one for name, one in body.items() if one is not None}, allow_nan=False, default=_plain
-    )
+    sent = as_json({name: one for name, one in body.items() if one is not None})
     headers = {
         "Idempotency-Key": sha256((key or uuid4().hex).encode()).hexdigest(),
         "Content-Type": "application/json",
@@ -80,8 +83,14 @@ def _create(path: str, body: Json, key: str | None, patience: float) -> Flow[str
     return str((yield from call(Request("POST", path, body=sent.encode(), headers=headers), patience))["id"])
 
 
+def as_json(value: Any) -> str:
+    return json.dumps(value, allow_nan=False, default=_plain)
+
+
 def _plain(value: Any) -> Any:
     """What JSON has no type for is shown as its fields, or else as its text."""
+    if isinstance(value, Enum):
+        return value.value
     if hasattr(value, "model_dump"):
         return value.model_dump(mode="json")
     return (
@@ -132,8 +141,9 @@ def cancel(kind: type[A], id: str, reason: str, patience: float) -> Flow[A]:
     return (yield from read(kind, id, 0, patience))
 
 
-def outcome(kind: type[A], created: Flow[str], timeout: float | None, patience: float) -> Flow[A]:
+def outcome(kind: type[A], created: Flow[str], options: Mapping[str, Any], patience: float) -> Flow[A]:
     """Makes the request and waits for its end. Only Pawl's own word is ever an approval."""
+    timeout = options.get("timeout")
     until, id = None if timeout is None else monotonic() + timeout, None
     try:
         id = yield from created
@@ -144,6 +154,10 @@ def outcome(kind: type[A], created: Flow[str], timeout: float | None, patience: 
         answer = yield from cancel(kind, id, "Its caller stopped waiting.", min(patience, 3))
     except Unreachable as error:
         return kind(id, False, "unreachable", str(error))
+    except Abandoned:
+        if id and not options.get("key"):  # with a key, the caller may come back for it
+            yield from cancel(kind, id, "Its caller stopped waiting.", 0)
+        raise
     if answer.state in ("cancelled", "expired") or answer.pending:
         return replace(
             answer, state="timeout", pending=False, reason=f"It was not cleared within {timeout:g} s."
@@ -154,14 +168,14 @@ def outcome(kind: type[A], created: Flow[str], timeout: float | None, patience: 
 def approve(title: str, details: Any, options: ApprovalOptions, patience: float) -> Flow[Decision]:
     timeout = options.get("timeout")
     return outcome(
-        Decision, ask(title, details, options, min(patience, timeout or patience)), timeout, patience
+        Decision, ask(title, details, options, min(patience, timeout or patience)), options, patience
     )
 
 
 def run(workflow: str, task: Any, decision: Any, options: RunOptions, patience: float) -> Flow[RunResult]:
     timeout = options.get("timeout")
     created = submit(workflow, task, decision, options, min(patience, timeout or patience))
-    return outcome(RunResult, created, timeout, patience)
+    return outcome(RunResult, created, options, patience)
 
 
 def incidents(filters: Mapping[str, Any], limit: int, patience: float) -> Flow[list[Json]]:

@@ -37,7 +37,7 @@ def build_server(pawl: AsyncPawl) -> "MCPServer[Any]":
         try:
             return await call
         except PawlError as error:
-            raise ToolError(f"{error} This is no approval.") from None
+            raise ToolError(str(error)) from None
 
     @writes
     async def request_approval(

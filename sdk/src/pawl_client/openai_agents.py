@@ -1,10 +1,11 @@
 """Has a tool of the OpenAI Agents SDK wait for a card."""
 
 import json
+from collections.abc import Callable
 from contextvars import ContextVar
 from copy import copy
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any, NamedTuple, Unpack
 from uuid import uuid4
 
 from agents import Agent, FunctionTool, Runner, RunResult, RunState, ToolApprovalItem
@@ -12,9 +13,15 @@ from agents.tool_context import ToolContext
 
 from pawl_client.client import Client
 from pawl_client.models import ToolOptions
+from pawl_client.tools import ToolCall, decide_all
 
 _RUN: ContextVar[str | None] = ContextVar("pawl_run", default=None)
 _MARK = "_pawl_guards"
+
+
+class _Guard(NamedTuple):
+    pawl: Client
+    call_of: Callable[[str | None, str | None], ToolCall | None]
 
 
 def requires_approval(pawl: Client, tool: FunctionTool, **options: Unpack[ToolOptions]) -> FunctionTool:
@@ -23,16 +30,22 @@ def requires_approval(pawl: Client, tool: FunctionTool, **options: Unpack[ToolOp
     The model is told of a refusal or an edit. Pawl takes the place of the tool's own `needs_approval`.
     """
 
-    async def invoke(context: ToolContext[Any], written: str) -> Any:
+    def call_of(id: str | None, written: str | None) -> ToolCall | None:
         try:
             arguments = dict(json.loads(written or "{}"))
         except (ValueError, TypeError):
+            return None
+        return ToolCall(
+            tool.name, arguments, options, (run := _RUN.get()) and f"{run} {id} {tool.name} {arguments}"
+        )
+
+    async def invoke(context: ToolContext[Any], written: str) -> Any:
+        if (call := call_of(context.tool_call_id, written)) is None:
             return "The arguments are not a JSON object, so the call was not made."
-        key = (run := _RUN.get()) and f"{run} {context.tool_call_id} {tool.name} {written}"
-        decision = await pawl.transport.awaiting(pawl.deciding(tool.name, arguments, options, key))
+        decision = await pawl.transport.awaiting(call.decide(pawl.patience))
         if not decision:
             return decision.message
-        output = await tool.on_invoke_tool(context, json.dumps(arguments | decision.edited))
+        output = await tool.on_invoke_tool(context, json.dumps({**call.arguments, **decision.edited}))
         return f"{decision.message}\n{output}" if decision.edited else output
 
     async def pauses(*_: object) -> bool:
@@ -41,7 +54,7 @@ def requires_approval(pawl: Client, tool: FunctionTool, **options: Unpack[ToolOp
 
     guarded = copy(tool)
     guarded.on_invoke_tool, guarded.needs_approval = invoke, pauses
-    setattr(pauses, _MARK, True)
+    setattr(pauses, _MARK, _Guard(pawl, call_of))
     return guarded
 
 
@@ -62,10 +75,9 @@ async def run(agent: Agent[Any], input: Any, *, checkpoint: str | Path, **option
         while True:
             if isinstance(input, RunState):
                 options.pop("context", None)
-                for item in filter(_is_guarded, input.get_interruptions()):
-                    input.approve(item)
+                await _await_cards(input)
             result = await Runner.run(agent, input, **options)
-            if not any(map(_is_guarded, result.interruptions)):
+            if not any(map(_guard_of, result.interruptions)):
                 file.unlink(missing_ok=True)
                 return result
             input, draft = result.to_state(), file.with_name(f"{file.name}.new")
@@ -75,6 +87,19 @@ async def run(agent: Agent[Any], input: Any, *, checkpoint: str | Path, **option
         _RUN.reset(token)
 
 
-def _is_guarded(item: ToolApprovalItem) -> bool:
+async def _await_cards(state: RunState[Any, Any]) -> None:
+    """No call of a turn goes on until all of them are decided."""
+    waiting: dict[Client, list[ToolCall]] = {}
+    for item in state.get_interruptions():
+        if guard := _guard_of(item):
+            state.approve(item)
+            if call := guard.call_of(item.call_id, item.arguments):
+                waiting.setdefault(guard.pawl, []).append(call)
+    for pawl, calls in waiting.items():
+        await pawl.transport.awaiting(decide_all(calls, pawl.patience))
+
+
+def _guard_of(item: ToolApprovalItem) -> _Guard | None:
     tools = [one for one in item.agent.tools if isinstance(one, FunctionTool) and one.name == item.name]
-    return bool(tools) and all(hasattr(one.needs_approval, _MARK) for one in tools)
+    guards = [getattr(one.needs_approval, _MARK, None) for one in tools]
+    return guards[0] if guards and all(guards) else None

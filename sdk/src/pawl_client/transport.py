@@ -2,12 +2,13 @@
 
 import os
 import time
+from contextlib import suppress
 from typing import Any
 
 import anyio
 import httpx
 
-from pawl_client.flows import Flow, Request, T
+from pawl_client.flows import Abandoned, Flow, Request, T
 
 
 class Transport:
@@ -46,20 +47,30 @@ class Transport:
                     answer = error
 
     async def awaiting(self, flow: Flow[T]) -> T:
-        answer: httpx.Response | httpx.RequestError | None = None
         async with httpx.AsyncClient(**self._options) as client:
-            while True:
-                try:
-                    step = flow.send(answer)
-                except StopIteration as end:
-                    return end.value  # type: ignore[no-any-return]
-                if not isinstance(step, Request):
-                    await anyio.sleep(step)
-                    continue
-                try:
-                    answer = await client.send(_built(client, step))
-                except httpx.RequestError as error:
-                    answer = error
+            try:
+                return await _drive(client, flow)
+            except anyio.get_cancelled_exc_class():
+                with anyio.move_on_after(2, shield=True), suppress(Abandoned, httpx.RequestError):
+                    if isinstance(last := flow.throw(Abandoned()), Request):
+                        await client.send(_built(client, last))
+                raise
+
+
+async def _drive(client: httpx.AsyncClient, flow: Flow[T]) -> T:
+    answer: httpx.Response | httpx.RequestError | None = None
+    while True:
+        try:
+            step = flow.send(answer)
+        except StopIteration as end:
+            return end.value  # type: ignore[no-any-return]
+        if not isinstance(step, Request):
+            await anyio.sleep(step)
+            continue
+        try:
+            answer = await client.send(_built(client, step))
+        except httpx.RequestError as error:
+            answer = error
 
 
 def _built(client: httpx.Client | httpx.AsyncClient, step: Request) -> httpx.Request:

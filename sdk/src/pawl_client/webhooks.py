@@ -17,6 +17,8 @@ def verify_webhook(
 
     It takes either of Pawl's `signing` settings. A delivery can repeat, so act once for each `Webhook-Id`.
     """
+    if not isinstance(body, bytes | bytearray):
+        raise TypeError("body: give the bytes as they arrived, since those are what was signed")
     if not secret:
         raise ValueError("secret: must not be empty")
     given = {name.lower(): value for name, value in headers.items()}
