@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Collection
 from dataclasses import replace
+from decimal import Decimal
 from enum import Enum
 from functools import wraps
 from pathlib import PurePath

@@ -28,7 +28,7 @@ class ToolCall(NamedTuple):
         editable = {name: rule for name, rule in rules.items() if self.arguments.get(name) is not None}
         arguments = {
             name: float(one)
-            if isinstance(one, Decimal) and editable.get(name, {}).get("type") == "number"
+            if isinstance(one, Decimal) and name in editable and editable[name]["type"] == "number"
             else one
             for name, one in self.arguments.items()
         }
