@@ -10,6 +10,7 @@ from uuid import UUID
 from pydantic import Field, SecretStr, ValidationError, model_validator
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsError
 
+from bot.console.settings import ConsoleSettings
 from bot.tracing import TracingSettings
 from bot.worker import WorkerSettings
 from clients.files import read_toml
@@ -23,6 +24,7 @@ from clients.telemetry import TelemetrySettings
 from clients.webhook import FallbackWebhook
 from domain.approval import ApprovalPolicy
 from domain.base import Section, describe
+from domain.checkpoint import TrailSettings
 from domain.clock import Clock, system_clock
 from domain.mitigation import BY_HAND, REVERT
 from domain.people import COMMANDER, Person
@@ -102,6 +104,8 @@ class Settings(Section):
         {}, description="A service in PagerDuty, by a name of your choice."
     )
     store: StoreSettings = StoreSettings()
+    trail: TrailSettings = TrailSettings()
+    console: ConsoleSettings | None = Field(None, description="The web console. Without it, there is none.")
     worker: WorkerSettings = WorkerSettings()
     tracing: TracingSettings = TracingSettings()
     alerts: AlertSettings = AlertSettings()

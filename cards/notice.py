@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from cards.elements import Json, When, banner, box, card, fact, line, mentions
+from cards.elements import Json, When, banner, box, buttons, card, execute, fact, line, mentions
 from domain.base import shorten
 from domain.notice import Notice
 from domain.people import Person
@@ -28,4 +28,7 @@ def announcement_card(notice: Notice) -> Json:
         for name, text in notice.facts.items()
     ]
     top = banner(notice.tone, notice.title, When("", notice.created_at))
-    return card([top, box(*facts), mentions(notice.mention)], notice.mention)
+    waits = notice.asks_for_click and notice.clicked_by is None
+    click = buttons(execute("I can see this", "doctor", notice.id) if waits else None)
+    answered = fact("Answered by", notice.clicked_by.name if notice.clicked_by else None)
+    return card([top, box(*facts, answered), mentions(notice.mention), click], notice.mention)

@@ -1,16 +1,19 @@
 # From the repository's root: docker build --file deploy/Dockerfile --tag pawl .
-FROM python:3.11-slim-bookworm AS build
+# Builds in Azure's registry share Docker Hub's limit on pulls, so the base is one that Microsoft hosts.
+FROM mcr.microsoft.com/azurelinux/base/python:3.12 AS build
 WORKDIR /src
 COPY . .
-RUN python -m venv /opt/pawl \
+RUN python3 -m venv /opt/pawl \
     && /opt/pawl/bin/pip install --no-cache-dir --constraint constraints.txt ".[eventhouse]"
 
-FROM python:3.11-slim-bookworm
-RUN useradd --uid 10001 --create-home pawl && install -d -o pawl /data
+FROM mcr.microsoft.com/azurelinux/base/python:3.12
+RUN install -d -o 10001 -g 10001 /data
 COPY --from=build /opt/pawl /opt/pawl
+# A mounted file takes the place of pawl.toml: see PAWL_CONFIG. Queries, prompts and packs can stay here.
 COPY deploy/settings /etc/pawl
 WORKDIR /etc/pawl
 ENV PATH=/opt/pawl/bin:$PATH \
+    HOME=/tmp \
     PAWL_SERVER__HOST=0.0.0.0 \
     PAWL_STORE__PATH=/data/pawl.db
 USER 10001

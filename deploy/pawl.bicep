@@ -1,4 +1,4 @@
-// The container app. Its image holds the code and deploy/settings, so one revision is both.
+// The container app. pawl.toml is mounted, so that it can change without a new image.
 param location string = resourceGroup().location
 param image string
 param registry string
@@ -11,6 +11,7 @@ param alertsAppId string = ''
 param fromVault object = {}
 
 var port = 3978
+var settingsFile = loadTextContent('settings/pawl.toml')
 
 resource appEnvironment 'Microsoft.App/managedEnvironments@2024-03-01' existing = {
   name: 'pawl'
@@ -76,25 +77,33 @@ resource app 'Microsoft.App/containerApps@2024-03-01' = {
       activeRevisionsMode: 'Single'
       ingress: { external: true, targetPort: port, transport: 'http', allowInsecure: false }
       registries: [{ server: registry, identity: host.id }]
-      secrets: [
-        for one in items(fromVault): {
+      secrets: concat(
+        [{ name: 'settings', value: settingsFile }],
+        map(items(fromVault), one => {
           name: one.value
           keyVaultUrl: '${vault.properties.vaultUri}secrets/${one.value}'
           identity: host.id
-        }
-      ]
+        })
+      )
     }
     template: {
       // Longer than worker.drain_seconds plus the time that open requests get.
       terminationGracePeriodSeconds: 60
       // Jobs and timers need a running replica even when no request comes.
       scale: { minReplicas: 2, maxReplicas: 2 }
+      volumes: [{ name: 'settings', storageType: 'Secret', secrets: [{ secretRef: 'settings', path: 'pawl.toml' }] }]
       containers: [
         {
           name: 'pawl'
           image: image
           resources: { cpu: json('0.5'), memory: '1Gi' }
+          volumeMounts: [{ volumeName: 'settings', mountPath: '/etc/pawl/mounted' }]
           env: concat(
+            // A changed secret starts no revision by itself, but a changed variable does.
+            [
+              { name: 'PAWL_CONFIG', value: '/etc/pawl/mounted/pawl.toml' }
+              { name: 'SETTINGS_VERSION', value: uniqueString(settingsFile) }
+            ],
             map(filter(items(settings), one => !empty(one.value)), one => { name: one.key, value: one.value }),
             map(items(fromVault), one => { name: one.key, secretRef: one.value })
           )

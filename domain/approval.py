@@ -145,6 +145,24 @@ class Decision(Value):
 class Approval(Paged, Ask):
     kind = "approval"
     prefix = "APR"
+    decisions_in = dict.fromkeys(
+        (
+            "title",
+            "action",
+            "workflow",
+            "action_class",
+            "requested_by",
+            "roles",
+            "quorum",
+            "deadline",
+            "state",
+            "decisions",
+            "edits",
+            "ended_at",
+            "execution",
+        ),
+        True,
+    ) | {"progress": {"ended_as", "by"}}
 
     state: State = "pending"
     roles: list[str]

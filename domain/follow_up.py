@@ -11,6 +11,16 @@ from domain.record import Record
 class FollowUp(Record):
     kind = "follow-up"
     prefix = "TODO"
+    decisions_in = dict.fromkeys(
+        (
+            "text",
+            "owner",
+            "by",
+            "done_by",
+            "done_at",
+        ),
+        True,
+    )
 
     text: str
     owner: Person

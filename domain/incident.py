@@ -52,6 +52,30 @@ class Note(Value):
 class Incident(Paged):
     kind = "incident"
     prefix = "INC"
+    decisions_in = dict.fromkeys(
+        (
+            "title",
+            "service",
+            "severity",
+            "declared_by",
+            "acknowledged_by",
+            "acknowledged_at",
+            "assignee",
+            "resolved_by",
+            "resolved_at",
+            "merged_into",
+            "cause",
+            "labels",
+            "recent_notes",
+            "last_update",
+        ),
+        True,
+    ) | {
+        "reverts": {"__all__": {"by", "shas"}},
+        "mitigations": {
+            "__all__": {"title": True, "by": True, "recovery": True, "progress": {"ended_as", "by"}}
+        },
+    }
 
     format: int = 1
     """The storage format that it was read in. Format 1 knew `rules`, and no `firings`."""

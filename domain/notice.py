@@ -19,6 +19,9 @@ class Notice(Record):
     mention: list[Person] = []
     channel: str | None = None
     """The only channel that may have it. Without one, `about` is routed."""
+    asks_for_click: bool = False
+    """Set by `pawl doctor --send`."""
+    clicked_by: Person | None = None
 
     @property
     def card_priority(self) -> Priority | None:

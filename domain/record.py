@@ -2,7 +2,7 @@
 
 from datetime import datetime
 from enum import IntEnum
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 from pydantic import JsonValue
 
@@ -28,6 +28,10 @@ class Event(Value):
     text: str
     by: Person | None = None
     data: dict[str, JsonValue] = {}
+    decided: str | None = None
+    """On the last event of a change: digests of the record's decisions, before it and after it."""
+    hash: str | None = None
+    """Covers this event and the hash before it. None in an event that an earlier release stored."""
 
 
 class CardPlace(Value):
@@ -47,12 +51,19 @@ class Record(Value):
     """Set on kinds with named ids that belong in the exported audit trail, as numbered ones do."""
     expires: ClassVar[bool] = True
     """Whether retention may delete it."""
+    decisions_in: ClassVar[dict[str, Any]] = {}
+    """The fields that say what was decided, as `include` takes them. Its events vouch for these.
+
+    Stored digests cover exactly these, so a change here makes every stored record read as altered.
+    """
 
     id: str
     created_at: datetime
     updated_at: datetime | None = None
     revision: int = 0
     event_count: int = 0
+    last_hash: str | None = None
+    """That of its last event."""
     card: CardPlace | None = None
     digest: str | None = None
     """The digest that shows it, while it has no card of its own."""

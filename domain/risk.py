@@ -176,6 +176,12 @@ class RiskAction(Value):
 class Risk(Record):
     kind = "risk"
     prefix = "RSK"
+    decisions_in = {
+        "pack": True,
+        "work_item": True,
+        "state": True,
+        "actions": {"__all__": {"name", "action_class", "decided_by", "feedback"}},
+    }
 
     pack: str
     work_item: str

@@ -47,6 +47,7 @@ class Rota(Record):
     kind = "rota"
     audited = True
     expires = False
+    decisions_in = {"covers": True}
 
     covers: list[Cover] = []
     """Where they overlap, the last stands."""

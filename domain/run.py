@@ -45,6 +45,24 @@ class LateAudit(Value):
 class Run(Record):
     kind = "run"
     prefix = "RUN"
+    decisions_in = dict.fromkeys(
+        (
+            "workflow",
+            "task",
+            "action_class",
+            "proposal",
+            "audit_cause",
+            "auditor",
+            "verdict",
+            "reason",
+            "late_audit",
+            "outcome",
+            "result",
+            "rejected_by",
+            "rejection_reason",
+        ),
+        True,
+    )
 
     workflow: str
     task: JsonValue

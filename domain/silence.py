@@ -53,6 +53,7 @@ class Silences(Record):
     kind = "silences"
     audited = True
     expires = False
+    decisions_in = {"by_service": True}
 
     by_service: dict[str, Silence] = {}
     """By each one's `key`."""

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from itertools import groupby
 
+from domain.hash_chain import AMENDED
 from domain.record import Event
 
 LONGEST_RUN = 3
@@ -11,7 +12,9 @@ LONGEST_RUN = 3
 def condense(events: Iterable[Event]) -> list[Event]:
     """A long run of alerts becomes its first, and one line for the rest."""
     lines: list[Event] = []
-    for is_alert, group in groupby(events, lambda event: event.type.startswith("alert-")):
+    for is_alert, group in groupby(
+        (one for one in events if one.type != AMENDED), lambda event: event.type.startswith("alert-")
+    ):
         first, *rest = run = list(group)
         if not is_alert or len(run) <= LONGEST_RUN:
             lines += run

@@ -38,6 +38,7 @@ class Workflow(Record):
     kind = "workflow"
     audited = True
     expires = False
+    decisions_in = {"kill_switch": True, "killed_by": True, "kill_reason": True}
 
     kill_switch: bool = False
     killed_by: Person | None = None

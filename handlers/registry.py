@@ -31,7 +31,17 @@ from handlers.api import conduct as conduct_api
 from handlers.api.endpoint import Endpoint
 from handlers.api.reading import reading
 from handlers.api.resources import APPROVALS, INCIDENTS, KEPT_ALERTS, RISKS, RUNS, Resource
-from handlers.buttons import browsing, conduct, decisions, labels, mitigating, outcomes, revert, risk_outcomes
+from handlers.buttons import (
+    browsing,
+    conduct,
+    decisions,
+    doctor,
+    labels,
+    mitigating,
+    outcomes,
+    revert,
+    risk_outcomes,
+)
 from handlers.buttons.button import Button
 
 KINDS: list[type[Record]] = [
@@ -76,4 +86,5 @@ BUTTONS: list[Button] = [
     *outcomes.BUTTONS,
     *browsing.BUTTONS,
     *risk_outcomes.BUTTONS,
+    *doctor.BUTTONS,
 ]

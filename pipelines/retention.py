@@ -7,6 +7,7 @@ from typing import Any
 from domain.record import Priority, Record
 from pipelines.channels import Channels
 from store.change import Change, partition_of
+from store.checkpoints import Checkpoints
 from store.contract import MAX_COMMIT_ROWS, Conflict, Write
 from store.jobs import Job, JobKind
 from store.records import RECORD, Records
@@ -32,6 +33,7 @@ class Retention:
         kinds: Iterable[type[Record]],
         days: int | None,
         forget: Mapping[type[Record], Callable[[Any], Awaitable[None]]],
+        checkpoints: Checkpoints,
     ) -> None:
         """`forget` removes what points at a record of that kind from outside its partition."""
         self._records = records
@@ -39,6 +41,7 @@ class Retention:
         self._kinds = [kind for kind in kinds if kind.expires]
         self._days = days
         self._forget = forget
+        self._checkpoints = checkpoints
 
     async def start(self) -> None:
         if self._days:
@@ -72,6 +75,7 @@ class Retention:
             record = kind.model_validate_json(row.value)
             if record.syncing or record.idle_since is None or record.idle_since >= cutoff:
                 return
+            await self._checkpoints.mark_removed(partition, record.event_count)
             if forget := self._forget.get(kind):
                 await forget(record)
             await Channels(self._records).close_thread(record)

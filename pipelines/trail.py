@@ -6,15 +6,19 @@ import sqlite3
 from collections.abc import AsyncIterator, Iterable
 from contextlib import closing
 from datetime import datetime
+from operator import itemgetter
 from typing import Any, Literal, TextIO
 
 from domain.record import Event, Record
 from store.change import EVENTS
-from store.records import Records
+from store.checkpoints import CHECKPOINTS, SIGNED
+from store.records import Records, every_row
 from store.register import Register
 
 Format = Literal["jsonl", "csv"]
 COLUMNS = ("at", "kind", "record", "number", "type", "by_id", "by_name", "text", "data")
+CHECKPOINT, PERIOD = "checkpoint", "period"
+"""The kinds of the lines that `--checkpoints` adds."""
 FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
 
 
@@ -28,13 +32,16 @@ async def _active_since(records: Records, record: Record, since: datetime) -> bo
 
 async def _events(
     records: Records, kind: type[Record], since: datetime, until: datetime
-) -> AsyncIterator[tuple[str, Event]]:
+) -> AsyncIterator[dict[str, Any]]:
     async for entry in Register(records).entries(kind):
         record = await records.get(kind, entry.id) if entry.at < until else None
         if record and await _active_since(records, record, since):
+            previous = None
             async for event in records.side_rows(record, EVENTS, Event):
                 if since <= event.at < until:
-                    yield record.id, event
+                    proof = {"decided": event.decided, "previous": previous, "hash": event.hash}
+                    yield _row(kind.kind, record.id, event) | proof
+                previous = event.hash
 
 
 def _row(kind: str, record_id: str, event: Event) -> dict[str, Any]:
@@ -59,6 +66,15 @@ def _cell(value: object) -> str:
     )
 
 
+async def export_checkpoints(records: Records, since: datetime, until: datetime, out: TextIO) -> None:
+    """Call it before `export_trail`, so that every event which they name is in the export."""
+    period = {"since": since.isoformat(), "until": until.isoformat()}
+    out.write(json.dumps({"kind": PERIOD, "record": "", "data": period}) + "\n")
+    async for row in every_row(records.store, CHECKPOINTS, SIGNED):
+        number = row.key.removeprefix(SIGNED).lstrip("0")
+        out.write(json.dumps({"kind": CHECKPOINT, "record": number, "data": json.loads(row.value)}) + "\n")
+
+
 async def export_trail(
     records: Records,
     kinds: Iterable[type[Record]],
@@ -71,16 +87,18 @@ async def export_trail(
     with closing(sqlite3.connect("")) as sorter:
         sorter.execute("CREATE TABLE events (at REAL, row TEXT)")
         for kind in kinds:
-            async for record_id, event in _events(records, kind, since, until):
-                row = json.dumps(_row(kind.kind, record_id, event), ensure_ascii=False)
-                sorter.execute("INSERT INTO events VALUES (?, ?)", (event.at.timestamp(), row))
+            async for found in _events(records, kind, since, until):
+                at = datetime.fromisoformat(found["at"]).timestamp()
+                sorter.execute(
+                    "INSERT INTO events VALUES (?, ?)", (at, json.dumps(found, ensure_ascii=False))
+                )
         # Every cell is quoted, so that a spreadsheet which splits on semicolons cannot start a new one.
         table = csv.writer(out, quoting=csv.QUOTE_ALL)
         if style == "csv":
             table.writerow(COLUMNS)
         for (row,) in sorter.execute("SELECT row FROM events ORDER BY at, rowid"):
             if style == "csv":
-                table.writerow(map(_cell, json.loads(row).values()))
+                table.writerow(map(_cell, itemgetter(*COLUMNS)(json.loads(row))))
             else:
                 out.write(row + "\n")
         return sorter.total_changes

@@ -6,6 +6,7 @@ from typing import Any, Generic, TypeVar
 from pydantic import Field, JsonValue
 
 from domain.base import Value, fingerprint
+from domain.hash_chain import AMENDED, digest_of, seal
 from domain.people import Person
 from domain.record import Event, Priority, Record
 from store.contract import Store
@@ -58,7 +59,19 @@ class Change(Generic[R]):
         self.record.event_count += 1
         number = self.record.event_count
         self.events.append(Event(number=number, at=self.now, type=type, text=text, by=by, data=data))
-        self.put(event_key(number), self.events[-1])
+
+    def seal(self, before: str) -> None:
+        """Chains this change's events, and adds their rows. `before` is the digest of the record as read."""
+        record = self.record
+        if not (self.events or record.last_hash):
+            return
+        after = digest_of(record)
+        if not self.events and after != before:
+            self.event(AMENDED, "Amended.")
+        if self.events:
+            seal(self.partition, record, self.events, before, after)
+        for event in self.events:
+            self.put(event_key(event.number), event)
 
     def enqueue(
         self, kind: JobKind[P], payload: P, due: datetime | None = None, priority: Priority = Priority.NORMAL

@@ -46,6 +46,9 @@ class Snapshot:
             check_format(self._one(f"SELECT max(format) FROM {table}") or 0)
         return Totals(self._one("SELECT count(*) FROM rows"), sum(1 for _ in self.jobs()))
 
+    def is_sound(self) -> bool:
+        return bool(self._one("PRAGMA quick_check") == "ok")
+
     def has_changed(self) -> bool:
         self._db.execute("ROLLBACK")
         return bool(self._one("PRAGMA data_version") != self._version)

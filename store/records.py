@@ -11,6 +11,7 @@ from typing import Any, TypeVar, overload
 
 from domain.clock import Clock
 from domain.errors import NotFound
+from domain.hash_chain import digest_of
 from domain.record import Event, Priority, Record
 from store.change import CARD, EVENTS, INDEX, Change, R, V, event_key, partition_of
 from store.contract import ABSENT, Conflict, Row, Store, TooLarge, Unavailable, Write
@@ -45,6 +46,8 @@ class Records:
     def __init__(self, store: Store, clock: Clock) -> None:
         self.store = store
         self.clock = clock
+        self.on_event: Callable[[str, Event], None] = lambda name, event: None
+        """Told of the last event of each change that this process has committed to the audit trail."""
         self.followers: dict[type[Record], list[Callable[[Change[Any]], None]]] = {}
         """Each sees every change to its kind that is not quiet, last, and may add to it."""
         self._queues: dict[str, deque[_Request]] = {}
@@ -206,6 +209,7 @@ class Records:
                 else:
                     raise NotFound(f"There is no {kind.kind} {record_id}.")
                 indexed = _indexed(record) if row else None if record.audited else UNINDEXED
+                decided = digest_of(record) if record.last_hash else ""
                 change = Change(self.store, record, self.clock())
                 values = []
                 for current in waiting:
@@ -215,13 +219,13 @@ class Records:
             except Exception as error:
                 current.fail(error)
                 continue
-            await self._store_change(change, row, indexed, waiting[0].quiet)
+            await self._store_change(change, row, indexed, decided, waiting[0].quiet)
             for request, value in zip(waiting, values, strict=True):
                 if not request.result.done():
                     request.result.set_result((record, value))
 
     async def _store_change(
-        self, change: Change[Record], row: Row | None, indexed: object, quiet: bool
+        self, change: Change[Record], row: Row | None, indexed: object, decided: str, quiet: bool
     ) -> None:
         record = change.record
         if row and not (change.rows or change.jobs) and record.model_dump_json().encode() == row.value:
@@ -229,6 +233,7 @@ class Records:
         for follow in () if quiet else self.followers.get(type(record), ()):
             follow(change)
         change.detach()
+        change.seal(decided)
         if not quiet:
             record.revision += 1
             record.updated_at = change.now
@@ -239,6 +244,8 @@ class Records:
         writes = [Write(RECORD, record.model_dump_json().encode(), row.version if row else ABSENT)]
         writes += [Write(key, value) for key, value in change.rows.items()]
         await self.store.commit(change.partition, writes, change.jobs)
+        if change.events and (record.prefix or record.audited):
+            self.on_event(change.partition, change.events[-1])
 
 
 def _indexed(record: Record) -> object:

@@ -33,6 +33,10 @@ class StoreSettings(Section):
         24 * 3600, ge=1, le=6 * 24 * 3600, description="How often a distant timer is queued anew on Azure."
     )
 
+    @property
+    def is_azure(self) -> bool:
+        return bool(self.account or self.connection_string)
+
     @model_validator(mode="after")
     def _one_account(self) -> Self:
         if self.account and self.connection_string:
@@ -43,7 +47,7 @@ class StoreSettings(Section):
 async def open_store(
     settings: StoreSettings, clock: Clock, credential: "AsyncTokenCredential | None" = None
 ) -> Store:
-    if not (settings.account or settings.connection_string):
+    if not settings.is_azure:
         return SqliteStore(settings.path, clock, settings.lease_seconds)
 
     from azure.data.tables.aio import TableClient

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from bot.cli.backup import backup, restore
 from bot.cli.demo import demo
 from bot.cli.doctor import doctor
 from bot.cli.evaluate import evaluate
@@ -15,6 +16,7 @@ from bot.cli.manifest import manifest
 from bot.cli.migrate import migrate
 from bot.cli.serve import serve
 from bot.cli.simulate import simulate
+from bot.cli.verify import verify
 
 app = typer.Typer(
     help="A Teams bot that lets AI work in operations and keeps people in charge.",
@@ -22,7 +24,21 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (demo, serve, doctor, manifest, investigate, evaluate, simulate, export, migrate, dead_jobs):
+for command in (
+    demo,
+    serve,
+    doctor,
+    manifest,
+    investigate,
+    evaluate,
+    simulate,
+    export,
+    verify,
+    backup,
+    restore,
+    migrate,
+    dead_jobs,
+):
     app.command()(command)
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bot.cli.process import Config, run
+from bot.cli.process import Config, opened_records, run, stop
 
 if TYPE_CHECKING:
     from bot.doctor import Finding
@@ -39,10 +39,25 @@ def doctor(
     offline: Annotated[
         bool, typer.Option("--offline", help="Check only the settings and their files. Needs no tenant.")
     ] = False,
+    send: Annotated[
+        bool, typer.Option("--send", help="Also have the running bot post a card, and wait for a click.")
+    ] = False,
+    wait: Annotated[float, typer.Option(min=0.1, help="Seconds that --send waits.")] = 300,
 ) -> None:
     """Try each connection and permission, and say how to fix what fails."""
     from bot.doctor import diagnose, diagnose_offline
+    from bot.doctor.round_trip import round_trip
     from bot.logs import configure_logs
 
+    if send and offline:
+        stop("--send needs the store and a running bot, so it does not go with --offline")
     configure_logs("error", "console")
-    show(run((diagnose_offline if offline else diagnose)(config, seconds=timeout)), as_json)
+
+    async def examine() -> "list[Finding]":
+        findings = await (diagnose_offline if offline else diagnose)(config, seconds=timeout)
+        if send and not any(one.check in ("settings", "store") and one.status == "fail" for one in findings):
+            async with opened_records(config) as records:
+                findings += await round_trip(records, wait, lambda said: typer.echo(said, err=True))
+        return findings
+
+    show(run(examine()), as_json)

@@ -37,19 +37,24 @@ def export(
     labelled: Annotated[
         Path | None, typer.Option(help="Instead, write each labelled incident here as a case.")
     ] = None,
+    checkpoints: Annotated[
+        bool, typer.Option("--checkpoints", help="Begin with the checkpoints, for `pawl verify`.")
+    ] = False,
     config: Config = None,
     data: Data = None,
 ) -> None:
     """Write the audit trail, or the labelled incidents as a test set."""
     from handlers.registry import KINDS
     from pipelines.incident.cases import export_labelled
-    from pipelines.trail import export_trail
+    from pipelines.trail import export_checkpoints, export_trail
 
     start = _time("--since", since, datetime.min.replace(tzinfo=UTC))
     end = _time("--until", until, datetime.max.replace(tzinfo=UTC))
     if start >= end:
         stop("--since must be before --until")
     chosen = style or ("csv" if output and output.suffix.lower() == ".csv" else "jsonl")
+    if checkpoints and (chosen == "csv" or labelled):
+        stop("--checkpoints goes only with the audit trail as JSON Lines")
 
     async def write() -> str:
         async with opened_records(config, data) as records:
@@ -60,6 +65,8 @@ def export(
             with (
                 output.open("w", encoding=encoding, newline="") if output else nullcontext(sys.stdout) as out
             ):
+                if checkpoints:
+                    await export_checkpoints(records, start, end, out)
                 return (
                     counted(await export_trail(records, KINDS, start, end, chosen, out), "event") + " written"
                 )

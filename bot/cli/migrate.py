@@ -21,7 +21,7 @@ def migrate(
     if not source.is_file():
         stop(f"--from: there is no file {source}")
     target = settings_from(config).store
-    if not (target.account or target.connection_string):
+    if not target.is_azure:
         stop("the settings name no Azure store to copy into: set store.account")
 
     async def copy() -> copying.Totals:

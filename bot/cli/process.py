@@ -10,12 +10,15 @@ from typing import TYPE_CHECKING, Annotated, Any, NoReturn, TypeVar
 
 import typer
 
+from bot.demo import DEMO_KEY
 from domain.clock import system_clock
 from store.contract import NewerFormat, Unavailable
 
 if TYPE_CHECKING:
     from bot.settings import Settings
+    from domain.checkpoint import TrailSettings
     from store.records import Records
+    from store.settings import StoreSettings
 
 T = TypeVar("T")
 
@@ -49,18 +52,35 @@ def stopping_on_bad_settings() -> Iterator[None]:
         stop("the settings are wrong.\n" + "\n".join(f"  {line}" for line in str(error).splitlines()))
 
 
+def store_settings(config: Path | None, data: Path | None) -> "StoreSettings":
+    from store.settings import StoreSettings
+
+    return StoreSettings(path=data / "pawl.db") if data else settings_from(config).store
+
+
 @asynccontextmanager
 async def opened_records(config: Path | None, data: Path | None = None) -> AsyncIterator["Records"]:
     """The store of a bot, which may be running."""
     from bot.identities import Identities
     from bot.wiring.core import open_records
-    from store.settings import StoreSettings
 
-    store = StoreSettings(path=data / "pawl.db") if data else settings_from(config).store
-    if not (store.account or store.connection_string or store.path.exists()):
+    store = store_settings(config, data)
+    if not (store.is_azure or store.path.exists()):
         stop(f"there is no store at {store.path}")
     async with AsyncExitStack() as stack:
         yield await open_records(store, system_clock, Identities(stack), stack)
+
+
+def trail_settings(config: Path | None, data: Path | None) -> "TrailSettings":
+    """A demo keeps its key beside its store."""
+    from pydantic import SecretStr
+
+    from domain.checkpoint import TrailSettings
+
+    if data is None:
+        return settings_from(config).trail
+    file = data / DEMO_KEY
+    return TrailSettings(key=SecretStr(file.read_text("utf-8")) if file.exists() else None)
 
 
 def run(work: Coroutine[Any, Any, T]) -> T:

@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from functools import reduce
+from pathlib import Path
+from secrets import token_hex
 from typing import Any, NoReturn
 
 from aiohttp import web
 from azure.core.credentials_async import AsyncTokenCredential
 from azure.core.exceptions import ClientAuthenticationError
 
-from bot.demo import container_apps
+from bot.demo import DEMO_KEY, container_apps
 from bot.demo.channel import APP_ID, TENANT_ID, USERS, LocalChannel
 from bot.demo.channel.issuer import FixedCredential
 from bot.identities import Identities
@@ -57,6 +59,18 @@ def local_settings(channel: LocalChannel, *changes: dict[str, Any]) -> Settings:
         "worker": {"drain_seconds": 2},
     }
     return Settings.model_validate(reduce(merged, changes, base))
+
+
+def kept_in(data: Path) -> dict[str, Any]:
+    """The settings of a demo's store, and of a key for its checkpoints, which is made on the first run."""
+    key = data / DEMO_KEY
+    if not key.exists():
+        key.touch(0o600)
+        key.write_text(token_hex(32), "utf-8")
+    return {
+        "store": {"path": data / "pawl.db"},
+        "trail": {"key": key.read_text("utf-8"), "checkpoint_seconds": 2},
+    }
 
 
 def local_edges(channel: LocalChannel, clock: Clock, routes: Sequence[web.RouteDef] = ()) -> Edges:

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 from uuid import NAMESPACE_OID, UUID, uuid5
 
 from bot.demo.channel import APP_ID, CHANNEL_ID, TENANT_ID
-from bot.demo.local import TOKEN
+from bot.demo.local import TOKEN, kept_in
 from bot.doctor.check import within
 from bot.draft_settings import Draft, check_draft, made_up_secret, put, variable_for
 from bot.identities import uses_entra
@@ -61,10 +61,8 @@ class OwnSettings:
                 "worker": {"drain_seconds": 2},
             },
         )
-        written["store"] = {
-            "path": data / "pawl.db",
-            "retention_days": self.draft.settings.store.retention_days,
-        }
+        written |= kept_in(data) | {"console": None}
+        written["store"]["retention_days"] = self.draft.settings.store.retention_days
         for key, value in within(self.draft.settings):
             if isinstance(value, WebhookSettings) and f"{key}.secret" in self.draft.unset:
                 for name, given in receiver.items():

@@ -14,7 +14,7 @@ from bot.demo.channel import LocalChannel
 from bot.demo.channel.directory import DEMO_TENANT
 from bot.demo.incident_story import incident_story
 from bot.demo.invoices.story import invoice_story
-from bot.demo.local import RefusedIdentities, local_edges, local_settings
+from bot.demo.local import RefusedIdentities, kept_in, local_edges, local_settings
 from bot.demo.on_call_story import on_call_story
 from bot.demo.own_settings import OwnSettings
 from bot.demo.own_tenant import tenant_of
@@ -46,7 +46,7 @@ async def start_demo(data: Path, changes: dict[str, Any], samples: bool) -> Asyn
         stage = Stage(data, channel, await stack.enter_async_context(aiohttp.ClientSession()), stack)
         stories = [await story(stage) for story in STORIES]
 
-        parts = [{"store": {"path": data / "pawl.db"}}, *(story.settings for story in stories), changes]
+        parts = [kept_in(data), *(story.settings for story in stories), changes]
         routes = channel.routes([scenario for story in stories for scenario in story.scenarios])
         edges = replace(local_edges(channel, system_clock, routes), takes_forced_verdicts=True)
         bot = await stack.enter_async_context(start_bot(local_settings(channel, *parts), edges))

@@ -9,6 +9,7 @@ import aiohttp
 
 from bot.doctor.access import access_checks
 from bot.doctor.check import Bench, Finding, secrets_in
+from bot.doctor.installation import installation_checks
 from bot.doctor.models import model_checks
 from bot.doctor.offline import file_checks, unset_findings
 from bot.doctor.on_call import group_checks, rotation_checks
@@ -25,6 +26,7 @@ from bot.wiring import Edges
 __all__ = ["Finding", "diagnose", "diagnose_offline", "examine"]
 
 CHECKS = (
+    installation_checks,
     teams_checks,
     access_checks,
     rotation_checks,
@@ -53,7 +55,12 @@ async def diagnose_offline(config: Path | None, seconds: float = 60) -> list[Fin
         return _invalid(error)
     settings = draft.settings
     async with _bench(settings, Edges(), seconds) as bench:
-        checks = [*access_checks(bench, draft), *rotation_checks(bench, offline=True), *file_checks(bench)]
+        checks = [
+            *access_checks(bench, draft),
+            *rotation_checks(bench, offline=True),
+            *file_checks(bench),
+            *installation_checks(bench, offline=True),
+        ]
         checked = await asyncio.gather(*map(bench.run, checks))
     return [
         VALID,

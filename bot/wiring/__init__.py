@@ -34,6 +34,7 @@ from handlers.services import Services
 from pipelines.card_links import CardLinks
 from pipelines.channels import Channels
 from pipelines.retention import Retention
+from store.checkpoints import Checkpoints
 from store.index import Index
 
 __all__ = ["Bot", "Edges", "start_bot"]
@@ -55,6 +56,9 @@ async def start_bot(settings: Settings, edges: Edges | None = None) -> AsyncIter
         identities = edges.identities(stack)
         session = await stack.enter_async_context(aiohttp.ClientSession())
         records = await open_records(settings.store, clock, identities, stack)
+        checkpoints = Checkpoints(records, settings.trail)
+        records.on_event = checkpoints.note
+        await stack.enter_async_context(checkpoints.running())
         prompt_reader = identities.of(settings.prompts.client_id) if settings.prompts.endpoint else None
         prompts = open_prompts(settings.prompts, prompt_reader, clock)
         stack.push_async_callback(prompts.close)
@@ -96,6 +100,7 @@ async def start_bot(settings: Settings, edges: Edges | None = None) -> AsyncIter
             KINDS,
             settings.store.retention_days,
             {Incident: incidents.intake.forget, KeptAlert: reception.kept.forget},
+            checkpoints,
         )
         await retention.start()
         for resource in RESOURCES:
