@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from aiohttp import web
@@ -23,6 +24,15 @@ PROBE_SECONDS = 4
 RETRY_SECONDS = 5
 
 
+@dataclass(frozen=True)
+class Vitals:
+    waiting_cards: int
+    waiting_jobs: int
+    dead_jobs: int
+    """Counted up to 100."""
+    lost_channels: int
+
+
 class Health:
     def __init__(self, pawl: Services, settings: Settings) -> None:
         self._channels = pawl.channels
@@ -37,7 +47,7 @@ class Health:
 
     async def ready(self, request: web.Request) -> web.Response:
         """Only the store decides. Alerts that are taken while Teams is down are posted later."""
-        if fault := await self._write_fault():
+        if fault := await self.write_fault():
             raise Problem(503, f"The store cannot be written: {fault}", RETRY_SECONDS)
         directory = await self._channels.directory()
         return json_reply(
@@ -50,19 +60,27 @@ class Health:
         )
 
     async def metrics(self, request: web.Request) -> web.Response:
-        metrics.STORE_WRITABLE.set(await self._write_fault() is None)
+        metrics.STORE_WRITABLE.set(await self.write_fault() is None)
         with suppress(Unavailable):  # the other metrics matter most when the store is down
-            waiting = await self._store.queued("cards")
-            metrics.WAITING_CARDS.set(waiting)
-            metrics.BACKLOG.set(waiting + await self._store.backlog(WORK_LANES))
-            metrics.LOST_CHANNELS.set(self._lost(await self._channels.directory()))
-            metrics.DEAD.set(len(await DeadLetters(self._store).page()))
+            vitals = await self.vitals()
+            metrics.WAITING_CARDS.set(vitals.waiting_cards)
+            metrics.BACKLOG.set(vitals.waiting_cards + vitals.waiting_jobs)
+            metrics.LOST_CHANNELS.set(vitals.lost_channels)
+            metrics.DEAD.set(vitals.dead_jobs)
         return web.Response(body=generate_latest(), headers={"Content-Type": CONTENT_TYPE_LATEST})
+
+    async def vitals(self) -> Vitals:
+        return Vitals(
+            await self._store.queued("cards"),
+            await self._store.backlog(WORK_LANES),
+            len(await DeadLetters(self._store).page()),
+            self._lost(await self._channels.directory()),
+        )
 
     def _lost(self, directory: Directory) -> int:
         return len(directory.lost(self._teams.default_channel, self._teams.routes))
 
-    async def _write_fault(self) -> str | None:
+    async def write_fault(self) -> str | None:
         """Anyone may ask, so a write that worked stands for a moment."""
         try:
             async with asyncio.timeout(PROBE_SECONDS), self._probing:

@@ -23,7 +23,7 @@ def json_reply(body: object, status: int = 200, content_type: str = "application
     return web.Response(body=to_json(body), status=status, content_type=content_type)
 
 
-def _as_problem(error: Exception) -> Problem:
+def as_problem(error: Exception) -> Problem:
     match error:
         case Problem():
             return error
@@ -45,7 +45,7 @@ def _as_problem(error: Exception) -> Problem:
 
 
 def problem_reply(request: web.Request, error: Exception) -> web.Response:
-    problem = _as_problem(error)
+    problem = as_problem(error)
     # The path only: a query string may hold a secret.
     log.info(
         "refused", method=request.method, path=request.path, status=problem.status, detail=problem.detail

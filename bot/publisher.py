@@ -52,9 +52,9 @@ def _card_is_coming(record: Record) -> bool:
     return record.card is None and CARD.name in record.syncing
 
 
-def _drawn(record: Record, links: Links) -> Json:
+def _drawn(record: Record, links: Links, console: str | None) -> Json:
     try:
-        return message(draw(record, links))
+        return message(draw(record, links, console))
     except Exception as error:  # a card is a pure function, so another attempt would fail too
         raise GiveUp(f"the card could not be drawn: {error!r}") from error
 
@@ -97,7 +97,9 @@ class Publisher:
             await self._note(record, None)
             return
         named = await self._links.named(record)
-        activity = _drawn(await self._records.whole(record), await self._links.to(named))
+        activity = _drawn(
+            await self._records.whole(record), await self._links.to(named), self._links.page_of(record)
+        )
         await self._send(job, record, priority, activity)
         if any(map(_card_is_coming, named)):
             relink = RELINK.job(job.partition, Payload(), self._records.clock())
@@ -160,7 +162,9 @@ class Publisher:
         if any(map(_card_is_coming, named)):
             least, most = RELINK_SECONDS
             raise Later(min(max((self._records.clock() - job.due).total_seconds() / 2, least), most))
-        activity = _drawn(await self._records.whole(record), await self._links.to(named))
+        activity = _drawn(
+            await self._records.whole(record), await self._links.to(named), self._links.page_of(record)
+        )
         await self._resend_unless(job, _fingerprint(activity))
 
     async def _resend_unless(self, job: Job, shown: str | None) -> None:

@@ -34,7 +34,7 @@ class Server:
         self._pawl = pawl
         self.tokens = Tokens(settings.tokens, pawl.records.clock)
         self._backlog = Backlog(pawl.records, settings.worker.max_backlog)
-        self._health = Health(pawl, settings)
+        self.health = Health(pawl, settings)
         self._authenticate = authenticate
         self._tenant = str(settings.teams.tenant_id)
         self._tracing = tracing
@@ -46,10 +46,10 @@ class Server:
             [
                 web.post("/api/messages", self._teams),
                 *(web.route(one.method, one.path, partial(self._api, one)) for one in ENDPOINTS),
-                web.get("/healthz", self._health.alive),
-                web.get("/readyz", self._health.ready),
+                web.get("/healthz", self.health.alive),
+                web.get("/readyz", self.health.ready),
                 web.get(
-                    "/metrics", self._health.metrics if settings.server.public_metrics else guarded_metrics
+                    "/metrics", self.health.metrics if settings.server.public_metrics else guarded_metrics
                 ),
                 web.get("/openapi.json", self._describe),
             ]
@@ -113,7 +113,7 @@ class Server:
 
     async def _metrics_for_readers(self, call: Call) -> web.Response:
         call.require("read")
-        return await self._health.metrics(call.request)
+        return await self.health.metrics(call.request)
 
     async def _describe(self, request: web.Request) -> web.Response:
         return json_reply(self._openapi)

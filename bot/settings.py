@@ -196,6 +196,12 @@ class Settings(Section):
                     raise ValueError(f"{key}: there is no role or rotation {step.who!r}{hint}")
         return self
 
+    @model_validator(mode="after")
+    def _console_names_a_role(self) -> Self:
+        if self.console and self.console.role and self.console.role not in self.people():
+            raise ValueError(f"console.role: there is no role {self.console.role!r}")
+        return self
+
     def switches(self) -> list[str]:
         """The names of all that has a kill switch."""
         return [*self.workflows, *self.risks.packs, *self.runbooks]

@@ -7,7 +7,7 @@ from cards.approval import approval_card
 from cards.digest import digest_card
 from cards.elements import Json
 from cards.incident import incident_card
-from cards.links import Links, linked
+from cards.links import Links, linked, with_console
 from cards.notice import announcement_card
 from cards.risk import risk_card
 from cards.run import run_card
@@ -29,5 +29,6 @@ CARDS: dict[type[Record], Callable[[Any], Json]] = {
 }
 
 
-def draw(record: Record, links: Links | None = None) -> Json:
-    return linked(CARDS[type(record)](record), links or {})
+def draw(record: Record, links: Links | None = None, console: str | None = None) -> Json:
+    """`console` is the address of the record's page."""
+    return with_console(linked(CARDS[type(record)](record), links or {}), console)

@@ -75,9 +75,9 @@ def _standing(workflow: Workflow, settings: RatchetSettings, most: int) -> list[
     names = sorted(workflow.proposers, key=lambda name: name == ACTOR)[::-1]
     hidden = len(names) - most
     return [
-        fact("In all", _totals(workflow)),
+        fact("In all", totals_words(workflow)),
         fact("Auditor's agreement with people", agreement),
-        None if names else fact("Mode", _mode(workflow.ratchet, settings)),
+        None if names else fact("Mode", mode_words(workflow.ratchet, settings)),
         *(_proposer(name, workflow.proposers[name], settings) for name in names[:most]),
         aside(f"{counted(hidden, 'proposer')} not shown: /autonomy {workflow.id}") if hidden > 0 else None,
     ]
@@ -85,24 +85,24 @@ def _standing(workflow: Workflow, settings: RatchetSettings, most: int) -> list[
 
 def _proposer(name: str, one: Proposer, settings: RatchetSettings) -> Json | None:
     return box(
-        line(bold(proposer_label(name)), f" · {_totals(one)}"),
-        fact("Mode", _mode(one.ratchet, settings)),
-        fact("This window", _window(one.ratchet, settings)),
+        line(bold(proposer_label(name)), f" · {totals_words(one)}"),
+        fact("Mode", mode_words(one.ratchet, settings)),
+        fact("This window", window_words(one.ratchet, settings)),
         fact("Unfamiliar tasks", SHAPES[one.shapes] if one.shapes else None),
     )
 
 
-def _totals(of: Workflow | Proposer) -> str:
+def totals_words(of: Workflow | Proposer) -> str:
     return f"{counted(of.runs, 'run')}, {of.audits} audited, {of.failed_audits} failed"
 
 
-def _mode(ratchet: Ratchet, settings: RatchetSettings) -> str:
+def mode_words(ratchet: Ratchet, settings: RatchetSettings) -> str:
     now = audit_rate(ratchet, settings)
     alert = f" ({percent(now)} for now, after recent failures)" if now == 1 > ratchet.sample_rate else ""
     return f"{ratchet.mode}, {percent(ratchet.sample_rate)} audited{alert}; {settings.policy} policy"
 
 
-def _window(ratchet: Ratchet, settings: RatchetSettings) -> str:
+def window_words(ratchet: Ratchet, settings: RatchetSettings) -> str:
     if ratchet.audits < settings.window_audits:
         return f"{ratchet.audits} of {counted(settings.window_audits, 'audit')}, {ratchet.failures} failed"
     waits = settings.policy == "adaptive" and ratchet.cusum > 0

@@ -35,7 +35,7 @@ MAX_MENTIONS = 20
 
 _BETWEEN_BRACES = re.compile(r"(?<=\{)(?=\{\s*(?:DATE|TIME))", re.IGNORECASE)
 # Control characters, and the marks that would make text read in another order than it is stored.
-_UNSEEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\u202a-\u202e\u2066-\u2069]")
+UNSEEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\u202a-\u202e\u2066-\u2069]")
 _MARKUP = re.compile(r"[<>\[\]()*_{}`\\~&#:/]")
 
 
@@ -45,7 +45,7 @@ def run(text: str, **style: Any) -> list[Json]:
     Teams would expand `{{DATE(...)}}`, so its braces are split over two runs. Past the second, a
     zero-width space parts them instead, so that text cannot multiply a card's size.
     """
-    text = _UNSEEN.sub("\ufffd", text)
+    text = UNSEEN.sub("\ufffd", text)
     if "{{" not in text:
         return [{"type": "TextRun", "text": text, **style}] if text else []
     pieces = _BETWEEN_BRACES.split(text, maxsplit=2)

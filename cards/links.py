@@ -3,12 +3,13 @@
 import re
 from collections.abc import Mapping
 
-from cards.elements import MAX_BYTES, Json, aside, execute, link, size_of
+from cards.elements import MAX_BYTES, Json, aside, execute, link, run, size_of
 
 Links = Mapping[str, str | None]
 """Deep links by id. A record with no card in a channel has None, and its id opens a copy instead."""
 
-_ID = re.compile(r"(?<![\w-])([A-Z]{3}-[0-9]+)(?![\w…-])")
+IN_CONSOLE = "See it all in the console"
+RECORD_ID = re.compile(r"(?<![\w-])([A-Z]{3}-[0-9]+)(?![\w…-])")
 
 
 def open_button(title: str, record_id: str) -> Json:
@@ -23,7 +24,7 @@ def linked(content: Json, links: Links) -> Json:
 
     def split(inline: Json) -> list[Json]:
         nonlocal room
-        pieces = [piece for piece in _ID.split(inline["text"]) if piece]
+        pieces = [piece for piece in RECORD_ID.split(inline["text"]) if piece]
         if not any(piece in links for piece in pieces):
             return [inline]
         runs = [
@@ -50,6 +51,14 @@ def _as_link(record_id: str, links: Links) -> Json:
     title = f"Open {record_id}"
     action = link(title, links[record_id]) or open_button(title, record_id)
     return {"color": "Accent", "underline": True, "selectAction": action}
+
+
+def with_console(content: Json, url: str | None) -> Json:
+    """The card with a last line that leads to its page. `MAX_BYTES` leaves room for it."""
+    if url is None:
+        return content
+    foot = aside(run(IN_CONSOLE, color="Accent", underline=True, selectAction=link(IN_CONSOLE, url)))
+    return content | {"body": [*content["body"], foot]}
 
 
 def as_copy(content: Json, record_id: str, url: str | None) -> Json:

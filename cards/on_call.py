@@ -27,6 +27,12 @@ class Duty:
     doubt: str = ""
     read_at: datetime | None = None
 
+    def who(self, shift: Shift) -> str:
+        return (
+            shorten(", ".join(one.name for one in shift.people), 200)
+            or f"nobody, so calls go to {self.falls_to}"
+        )
+
 
 def on_call_card(duties: Sequence[Duty], others: Sequence[tuple[str, str]] = ()) -> Json:
     """`others` are the roles that are called without a rotation, each with its people in words."""
@@ -48,16 +54,10 @@ def on_call_card(duties: Sequence[Duty], others: Sequence[tuple[str, str]] = ())
 
 
 def _duty(duty: Duty) -> Json | None:
-    def who(shift: Shift) -> str:
-        return (
-            shorten(", ".join(one.name for one in shift.people), 200)
-            or f"nobody, so calls go to {duty.falls_to}"
-        )
-
     now, *later = duty.shifts
     return box(
-        line(bold(f"{duty.name}: "), who(now), " (covering)" if duty.covered else None),
-        line(f"Next: {who(later[0])}", When("From", later[0].start), spacing="None")
+        line(bold(f"{duty.name}: "), duty.who(now), " (covering)" if duty.covered else None),
+        line(f"Next: {duty.who(later[0])}", When("From", later[0].start), spacing="None")
         if later
         else aside("No hand-over is planned in the next weeks.", spacing="None"),
         line(duty.doubt, When("Last read", duty.read_at), color="Warning") if duty.doubt else None,

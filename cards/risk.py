@@ -27,11 +27,24 @@ from domain.redaction import redact_secrets
 from domain.risk import ASSESSING, STAGES, UNDECIDED, Risk, RiskAction
 
 COLOURS = {"critical": "Attention", "high": "Attention"}
+WHOLE = 100_000
 ORDER = [*WORDS, "blocked"]
 
 
 def risk_card(risk: Risk) -> Json:
     return fitted(lambda room: _draw(risk, room), (600, 200, 60, 20))
+
+
+def recommendation_card(risk: Risk) -> Json:
+    """For the console, which has room for every action, and shows the facts and stages apart."""
+    actions = [_action(risk, action, WHOLE) for action in _in_order(risk)]
+    return card(
+        [_progress(risk), *_recommendation(risk, WHOLE), heading("Actions") if actions else None, *actions]
+    )
+
+
+def _in_order(risk: Risk) -> list[RiskAction]:
+    return sorted(risk.actions, key=lambda action: ORDER.index(_state(action)))
 
 
 def summary_of_actions(risk: Risk) -> str:
@@ -47,7 +60,7 @@ def _draw(risk: Risk, room: int) -> Json:
     style = "attention" if level_rank(level) <= level_rank("high") else "warning"
     what = f"{risk.label} · {redact_secrets(risk.work_item)}"
     mentioned = risk.audience if is_open else []
-    actions = sorted(risk.actions, key=lambda action: ORDER.index(_state(action)))
+    actions = _in_order(risk)
     most = max(room // 15, 8)
     return card(
         [
@@ -176,18 +189,20 @@ def _facts(risk: Risk, room: int) -> list[Json | None]:
     ]
 
 
-def _stages(risk: Risk, actions: list[RiskAction], room: int) -> list[Json | None]:
+def stage_notes(risk: Risk) -> dict[str, str]:
+    """What each stage found, or that it has not run."""
     notes = {stage.name: stage.note for stage in risk.assessment.stages} | _last_stages(risk)
     running = risk.assessment.next_stage if risk.state == "open" and not risk.assessment.error else None
+    return {name: notes.get(name, "running…" if name == running else "not run") for name in STAGES}
+
+
+def _stages(risk: Risk, actions: list[RiskAction], room: int) -> list[Json | None]:
     explained = [action for action in actions if action.explanation]
     return [
         heading("Stages"),
         *(
-            fact(
-                f"{number}. {title}",
-                shorten(notes.get(name, "running…" if name == running else "not run"), 200),
-            )
-            for number, (name, title) in enumerate(STAGES.items(), 1)
+            fact(f"{number}. {STAGES[name]}", shorten(note, 200))
+            for number, (name, note) in enumerate(stage_notes(risk).items(), 1)
         ),
         heading("The model on the table's routing") if explained else None,
         *(

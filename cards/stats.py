@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from datetime import timedelta
 from math import ceil
+from typing import NamedTuple
 
 from cards.elements import Json, aside, box, card, fact, heading, line
 from domain.figures import DayFigures, Sample, loads
@@ -14,49 +15,69 @@ MOST_PEOPLE = 15
 NOTHING = "no cases yet"
 
 
-def stats_card(days: Sequence[DayFigures]) -> Json:
-    """One entry for each day, oldest first."""
+class Figure(NamedTuple):
+    label: str
+    value: str | None
+    """None without any case."""
+    basis: str = ""
 
-    def median(label: str, name: str, noun: str) -> Json | None:
+
+def figures_of(days: Sequence[DayFigures]) -> list[list[Figure]]:
+    """In groups: response, diagnosis, actions and oversight."""
+
+    def median(label: str, name: str, noun: str) -> Figure:
         sample = Sample(name, days)
         if not sample.cases:
-            return fact(label, NOTHING)
+            return Figure(label, None)
         value = (
             duration(timedelta(seconds=sample.median))
             if name.endswith("seconds")
             else f"{sample.median:,.0f}"
         )
-        return fact(label, f"{value} ({counted(sample.cases, noun)})")
+        return Figure(label, value, counted(sample.cases, noun))
 
-    def share(label: str, name: str, noun: str) -> Json | None:
+    def share(label: str, name: str, noun: str) -> Figure:
         sample = Sample(name, days)
         of = f"{sample.total:,.0f} of {counted(sample.cases, noun)}"
-        return fact(label, f"{sample.total / sample.cases:.0%} ({of})" if sample.cases else NOTHING)
+        return (
+            Figure(label, f"{sample.total / sample.cases:.0%}", of) if sample.cases else Figure(label, None)
+        )
 
     queries, actions = (round(Sample(f"refused_{what}", days).total) for what in ("queries", "actions"))
+    return [
+        [
+            median("Median time to acknowledge", "acknowledge_seconds", "incident"),
+            median("Median time to confirmed cause", "confirm_seconds", "incident"),
+            median("Median time to resolve", "resolve_seconds", "incident"),
+        ],
+        [
+            share("First-hypothesis accuracy", "first_right", "labelled incident"),
+            share("Needed a second pass", "second_pass", "investigated incident"),
+            share("Wrong hypotheses acted on", "wrong_acted_on", "mitigated incident"),
+            median("Median tokens for each incident", "tokens", "investigated incident"),
+        ],
+        [Figure("Actions", _actions(days))],
+        [
+            median("Median approval time", "approval_seconds", "decided approval"),
+            share("Auditor agreement", "auditor_agreed", "reviewed run"),
+            Figure("Refused", f"{counted(queries, 'query', 'queries')}, {counted(actions, 'action')}"),
+        ],
+    ]
+
+
+def stats_card(days: Sequence[DayFigures]) -> Json:
+    """One entry for each day, oldest first."""
+
+    def said(one: Figure) -> Json | None:
+        return fact(one.label, (one.value or NOTHING) + (one.basis and f" ({one.basis})"))
+
     return card(
         [
             heading(
                 f"Last {counted(len(days), 'day')}: {counted(Sample('incidents', days).cases, 'incident')}"
             ),
             *_chart(days),
-            box(
-                median("Median time to acknowledge", "acknowledge_seconds", "incident"),
-                median("Median time to confirmed cause", "confirm_seconds", "incident"),
-                median("Median time to resolve", "resolve_seconds", "incident"),
-            ),
-            box(
-                share("First-hypothesis accuracy", "first_right", "labelled incident"),
-                share("Needed a second pass", "second_pass", "investigated incident"),
-                share("Wrong hypotheses acted on", "wrong_acted_on", "mitigated incident"),
-                median("Median tokens for each incident", "tokens", "investigated incident"),
-            ),
-            fact("Actions", _actions(days)),
-            box(
-                median("Median approval time", "approval_seconds", "decided approval"),
-                share("Auditor agreement", "auditor_agreed", "reviewed run"),
-                fact("Refused", f"{counted(queries, 'query', 'queries')}, {counted(actions, 'action')}"),
-            ),
+            *(box(*map(said, group)) for group in figures_of(days)),
             *_pages(days),
             aside("Days are UTC. Medians are rounded to two significant digits."),
         ]
@@ -78,13 +99,13 @@ def _pages(days: Sequence[DayFigures]) -> list[Json | None]:
     ]
 
 
-def _actions(days: Sequence[DayFigures]) -> str:
+def _actions(days: Sequence[DayFigures]) -> str | None:
     helped, failed, unknown, unattended = (
         round(Sample(f"actions_{name}", days).total)
         for name in ("recovered", "not-recovered", "unknown", "unattended")
     )
     if not (helped or failed or unknown or unattended):
-        return NOTHING
+        return None
     return (
         f"{helped:,} recovered, {failed:,} not recovered, {unknown:,} unknown; {unattended:,} ran unattended"
     )

@@ -50,6 +50,10 @@ def pages_for(total: int) -> int:
     return max(-(-total // PAGE_SIZE), 1)
 
 
+def turn_of(id: str, deadline: datetime) -> tuple[datetime, int, str]:
+    """Nearest deadline first, then oldest first."""
+    return deadline, len(id), id
+
+
 def by_deadline(pending: Mapping[str, Pending]) -> list[str]:
-    """The ids, nearest deadline first, then oldest first."""
-    return sorted(pending, key=lambda id: (pending[id].deadline, len(id), id))
+    return sorted(pending, key=lambda id: turn_of(id, pending[id].deadline))

@@ -30,6 +30,11 @@ def kind_of(record_id: str) -> type[Record] | None:
     return NUMBERED.get(record_id.partition("-")[0])
 
 
+def page_of(record_id: str) -> str | None:
+    """The path of its page in the console, as in `incidents/INC-7`."""
+    return f"{kind.kind}s/{record_id}" if (kind := kind_of(record_id)) else None
+
+
 def named_by(record: Record) -> list[str]:
     """The ids of the other records that its card names."""
     ids: list[str | None] = []

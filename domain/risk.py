@@ -217,6 +217,12 @@ class Risk(Record):
     def open_rank(self) -> int | None:
         return level_rank(self.facts.level) if self.state == "open" else None
 
+    @property
+    def concerned(self) -> dict[str, str]:
+        """The role that hears of it, and those that approve its undecided actions, each with its label."""
+        approvers = [action.approver for action in self.actions if action.state in UNDECIDED]
+        return {self.role: self.role_label} | {one.role: one.label for one in approvers if one}
+
     def action(self, name: str) -> RiskAction | None:
         return next((action for action in self.actions if action.name == name), None)
 

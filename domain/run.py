@@ -193,7 +193,12 @@ class Run(Record):
 
     @property
     def search_terms(self) -> frozenset[str]:
-        return frozenset({"is:run", f"state:{self.state}", f"workflow:{self.workflow.casefold()}"})
+        terms = {"is:run", f"state:{self.state}", f"workflow:{self.workflow.casefold()}"}
+        if self.verdict in ("pass", "fail"):
+            terms |= {"audit:done", f"audit:{self.verdict}"}
+        if self.person_agreed is not None:
+            terms.add("audit:reviewed")
+        return frozenset(terms | ({f"proposer:{self.proposer}"} if self.proposer else set()))
 
     def audit_record(self) -> dict[str, Any]:
         """For the audit trail, with secrets masked."""

@@ -6,8 +6,10 @@ import zipfile
 from collections.abc import Mapping
 from importlib.resources import files
 from typing import Any
+from urllib.parse import urlsplit
 from uuid import UUID
 
+TAB = "console"
 NO_WEBSITE = "https://example.com/"
 """Teams requires three links, and shows them on the app's About page."""
 
@@ -26,6 +28,18 @@ def build_manifest(app_id: UUID, menu: Mapping[str, str], website: str = NO_WEBS
     }
     developer = {"name": "Pawl", **dict.fromkeys(("websiteUrl", "privacyUrl", "termsOfUseUrl"), website)}
     return {**json.loads(_shipped("manifest.json")), "id": str(app_id), "developer": developer, "bots": [bot]}
+
+
+def with_tab(manifest: Mapping[str, Any], url: str, client_id: UUID, resource: str) -> dict[str, Any]:
+    """Adds the console as a personal tab, after the chat. A newer version lets Teams take it as an update."""
+    tab = {"entityId": TAB, "name": "Console", "contentUrl": f"{url}/console/tab", "scopes": ["personal"]}
+    return {
+        **manifest,
+        "version": "1.1.0",
+        "staticTabs": [{"entityId": "conversations", "scopes": ["personal"]}, tab],
+        "validDomains": [urlsplit(url).netloc],
+        "webApplicationInfo": {"id": str(client_id), "resource": resource},
+    }
 
 
 def build_package(manifest: Mapping[str, Any]) -> bytes:

@@ -1,11 +1,11 @@
 """Looks up where records' cards are in Teams, just before a card that names them is drawn."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from urllib.parse import quote, urlencode
 
 from domain.record import CardPlace, Record
-from domain.references import kind_of, named_by
+from domain.references import kind_of, named_by, page_of
 from pipelines.channels import Channels
 from store.records import Records
 
@@ -20,10 +20,20 @@ def deep_link(place: CardPlace, tenant: str, group: str | None) -> str:
 
 
 class CardLinks:
-    def __init__(self, records: Records, channels: Channels, tenant: str) -> None:
+    def __init__(
+        self, records: Records, channels: Channels, tenant: str, console: Callable[[str], str] | None = None
+    ) -> None:
+        """`console` gives the address of a page from its path, if there is a console."""
+        self._console = console
         self._records = records
         self._channels = channels
         self._tenant = tenant
+
+    def console(self, page: str | None) -> str | None:
+        return self._console(page) if self._console and page is not None else None
+
+    def page_of(self, record: Record) -> str | None:
+        return self.console(page_of(record.id)) if record.prefix else None
 
     async def named(self, record: Record) -> list[Record]:
         """The records that this one's card names. Reads nothing if it names none."""

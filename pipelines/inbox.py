@@ -1,11 +1,18 @@
 """Reads one page of an approver's inbox."""
 
+from datetime import datetime
+
 from domain.approval import Approval
 from domain.inbox import PAGE_SIZE, Inbox, Pending, by_deadline, pages_for
 from domain.people import Person
 from domain.roles import Roles
 from store.index import Index
 from store.records import Records
+
+
+async def read_pending(index: Index, now: datetime) -> dict[str, Pending]:
+    pending = {id: Pending.model_validate(one) for id, one in (await index.summaries(Approval)).items()}
+    return {id: one for id, one in pending.items() if one.deadline > now}
 
 
 async def read_inbox(records: Records, index: Index, roles: Roles, owner: Person | None, page: int) -> Inbox:
@@ -15,9 +22,9 @@ async def read_inbox(records: Records, index: Index, roles: Roles, owner: Person
     def belongs(one: Pending) -> bool:
         return one.deadline > now and (owner is None or one.is_for(owner, roles))
 
-    pending = {id: Pending.model_validate(one) for id, one in (await index.summaries(Approval)).items()}
+    pending = await read_pending(index, now)
     ids = by_deadline({id: one for id, one in pending.items() if belongs(one)})
-    others = sum(one.deadline > now for one in pending.values()) - len(ids)
+    others = len(pending) - len(ids)
     # The index follows its records by a moment, so each row is checked against its record.
     while True:
         page = min(max(page, 1), pages_for(len(ids)))

@@ -2,30 +2,34 @@
 
 import re
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 from uuid import UUID
 
 import typer
 
 from bot.cli.process import Config, stop
-from manifest import NO_WEBSITE, build_manifest, build_package
+from manifest import NO_WEBSITE, build_manifest, build_package, with_tab
+
+if TYPE_CHECKING:
+    from bot.console.settings import ConsoleSettings
 
 WHERE = "It is the Microsoft App ID on the Azure Bot's Configuration page."
 NO_APP_ID = f"there is no app id: pass --app-id, or set teams.app_id in the settings. {WHERE}"
 
 
-def _app_id(given: str | None, config: Path | None) -> UUID:
+def _read(given: str | None, config: Path | None) -> "tuple[UUID, ConsoleSettings | None]":
     from bot.settings import BadSettings, load_settings
 
     if given is None:
         try:
-            return load_settings(config).teams.app_id
+            settings = load_settings(config)
         except BadSettings as error:
             stop(NO_APP_ID + "".join(f"\n  {line}" for line in str(error).splitlines()))
+        return settings.teams.app_id, settings.console
     if config:
         stop("pass --app-id or --config, not both")
     try:
-        return UUID(given.strip().strip("\"'"))
+        return UUID(given.strip().strip("\"'")), None
     except ValueError:
         stop(f"--app-id is not a GUID. {WHERE}" if given.strip() else NO_APP_ID)
 
@@ -41,7 +45,7 @@ def manifest(
     """Build the app package to upload to Teams."""
     from handlers.commands.table import COMMANDS
 
-    bot = _app_id(app_id, config)
+    bot, console = _read(app_id, config)
     if bot.int == 0:
         stop(f"the app id is still the example's row of zeros. {WHERE}")
     if not re.fullmatch(r"https://\S{1,2000}", website := website.strip()):
@@ -49,8 +53,11 @@ def manifest(
     menu = {
         one.name: f"{one.help} {one.usage}" if one.arguments else one.help for one in COMMANDS if one.in_menu
     }
+    built = build_manifest(bot, menu, website)
+    if console:
+        built = with_tab(built, console.url, console.client_id, console.resource)
     try:
-        output.write_bytes(build_package(build_manifest(bot, menu, website)))
+        output.write_bytes(build_package(built))
     except OSError as error:
         stop(f"{output}: {error.strerror}", code=1)
     typer.echo(f"Wrote {output} for the bot {bot}. In Teams: Apps > Manage your apps > Upload an app.")

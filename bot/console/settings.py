@@ -6,6 +6,7 @@ from uuid import UUID
 
 from pydantic import AfterValidator, Field, SecretStr
 
+from clients.entra import AUTHORITY
 from domain.base import Section
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
@@ -33,7 +34,7 @@ class ConsoleSettings(Section):
     )
     role: str | None = Field(None, description="Only its members get in; by default, all whom Entra admits.")
     session_hours: float = Field(8, gt=0, le=24 * 7, description="How long a browser stays signed in.")
-    authority: Origin = Field("https://login.microsoftonline.com", description="Entra's sign-in host.")
+    authority: Origin = Field(AUTHORITY, description="Entra's sign-in host.")
 
     @property
     def resource(self) -> str:

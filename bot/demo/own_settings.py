@@ -61,7 +61,7 @@ class OwnSettings:
                 "worker": {"drain_seconds": 2},
             },
         )
-        written |= kept_in(data) | {"console": None}
+        written |= kept_in(data)
         written["store"]["retention_days"] = self.draft.settings.store.retention_days
         for key, value in within(self.draft.settings):
             if isinstance(value, WebhookSettings) and f"{key}.secret" in self.draft.unset:
@@ -117,6 +117,7 @@ def read_own_settings(file: Path, model: dict[str, Any] | None = None) -> OwnSet
         "teams: the local channel stands in for Teams; your app and tenant are not used",
         "store: a SQLite file in the demo's folder; your store is not opened",
         "server: 127.0.0.1 and --port",
+        *(["console: signed in as the user chosen on the page"] if written.pop("console", None) else []),
         *_make_up_group_members(written),
         *_make_up_member_ids(written),
     ]

@@ -21,6 +21,7 @@ from bot.demo.own_tenant import tenant_of
 from bot.demo.pagerduty import LocalPagerDuty
 from bot.demo.receiver import Receiver
 from bot.demo.risk_story import risk_story
+from bot.demo.sign_in import ChosenUser
 from bot.demo.story import Stage, Story
 from bot.wiring import Bot, start_bot
 from domain.clock import system_clock
@@ -48,7 +49,11 @@ async def start_demo(data: Path, changes: dict[str, Any], samples: bool) -> Asyn
 
         parts = [kept_in(data), *(story.settings for story in stories), changes]
         routes = channel.routes([scenario for story in stories for scenario in story.scenarios])
-        edges = replace(local_edges(channel, system_clock, routes), takes_forced_verdicts=True)
+        edges = replace(
+            local_edges(channel, system_clock, routes),
+            takes_forced_verdicts=True,
+            sign_in=ChosenUser(channel),
+        )
         bot = await stack.enter_async_context(start_bot(local_settings(channel, *parts), edges))
         channel.bot_url = bot.url
         for id in channel.tenant.channels:
@@ -72,7 +77,11 @@ async def start_own_demo(data: Path, own: OwnSettings, port: int) -> AsyncIterat
         receiver = await stack.enter_async_context(Receiver())
         pagerduty = await stack.enter_async_context(LocalPagerDuty())
         settings = own.at(data, port, channel.openid_url, receiver.settings, pagerduty.settings)
-        edges = replace(local_edges(channel, system_clock, channel.routes()), identities=RefusedIdentities)
+        edges = replace(
+            local_edges(channel, system_clock, channel.routes()),
+            identities=RefusedIdentities,
+            sign_in=ChosenUser(channel),
+        )
         bot = await stack.enter_async_context(start_bot(settings, edges))
         channel.bot_url = bot.url
         for id in channel.tenant.channels:

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 import aiohttp
 from aiohttp import web
 
+from bot.console.entra import entra_sign_in
+from bot.console.site import Console
 from bot.server import Server
 from bot.settings import Settings
 from bot.teams_auth import TeamsAuthenticator
@@ -71,7 +73,8 @@ async def start_bot(settings: Settings, edges: Edges | None = None) -> AsyncIter
         mitigations = wire_mitigations(core, incidents)
         executor, oversight = wire_actions(core, runs, risks, incidents, mitigations)
         channels = Channels(records, core.roles)
-        links = CardLinks(records, channels, str(teams.tenant_id))
+        sign_in = edges.sign_in or entra_sign_in(settings, session, clock)
+        links = CardLinks(records, channels, str(teams.tenant_id), sign_in.link if sign_in else None)
         credential = edges.bot_credential or identities.bot(teams)
         pawl = Services(
             records=records,
@@ -117,6 +120,9 @@ async def start_bot(settings: Settings, edges: Edges | None = None) -> AsyncIter
         authenticate = TeamsAuthenticator(str(teams.app_id), keys, teams.openid_url)
         server = Server(pawl, settings, authenticate, core.tracing)
         server.app.add_routes(edges.routes)
+        if sign_in:
+            role = settings.console.role if settings.console else None
+            server.app.add_routes(Console(pawl, server.health, sign_in, role).routes())
         if receiver:
             server.app.add_routes(OtlpRoutes(receiver, server.tokens).routes())
         # No access log: a webhook's URL may hold its secret.

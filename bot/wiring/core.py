@@ -10,6 +10,7 @@ import aiohttp
 from aiohttp import web
 from azure.core.credentials_async import AsyncTokenCredential
 
+from bot.console.sign_in import SignIn
 from bot.identities import Identities
 from bot.settings import Settings
 from bot.tracing import Tracing
@@ -37,6 +38,8 @@ class Edges:
     identities: Callable[[AsyncExitStack], Identities] = Identities
     random: Random = field(default_factory=SystemRandom)
     takes_forced_verdicts: bool = False
+    sign_in: SignIn | None = None
+    """Turns the console on, without Entra."""
 
 
 async def open_records(

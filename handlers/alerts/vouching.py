@@ -3,9 +3,8 @@
 import hmac
 from collections.abc import Mapping
 
-import jwt
-
 from clients import pagerduty
+from clients.entra import claims_of
 from clients.pagerduty import PagerDutySettings
 from clients.signing_keys import SigningKeys
 from domain.clock import Clock
@@ -29,10 +28,7 @@ class Senders:
     ) -> None:
         self.settings = settings
         self._pagers = pagers
-        self._issuers = [
-            f"https://sts.windows.net/{tenant}/",
-            f"https://login.microsoftonline.com/{tenant}/v2.0",
-        ]
+        self._tenant = tenant
         self._keys = entra_keys
         self._clock = clock
 
@@ -44,17 +40,8 @@ class Senders:
         if known or not (audiences and token):
             return known
         try:
-            key = await self._keys.get(jwt.get_unverified_header(token).get("kid"))
-            claims = jwt.decode(
-                token,
-                key.public_key,
-                ["RS256"],
-                {"require": ["exp"]},
-                audience=audiences,
-                issuer=self._issuers,
-                leeway=LEEWAY_SECONDS,
-            )
-        except (jwt.PyJWTError, PermissionError) as error:
+            claims = await claims_of(token, self._keys, self._tenant, audiences)
+        except PermissionError as error:
             raise Problem(
                 401, f"Authorization: not a token from the settings, nor a valid Entra one ({error})"
             ) from error

@@ -6,7 +6,7 @@ from typing import Literal
 
 from cards.elements import Json
 from cards.incident_answers import incidents_card
-from cards.links import linked
+from cards.links import linked, with_console
 from domain.base import shorten
 from domain.errors import Refused
 from domain.incident import Incident
@@ -48,6 +48,10 @@ _KNOWS = (
 
 
 async def incidents(pawl: Services, request: Request) -> Json:
+    return with_console(await _list(pawl, request), pawl.links.console("incidents"))
+
+
+async def _list(pawl: Services, request: Request) -> Json:
     typed = " ".join(hide_secrets(request.text).split())
     wanted = _take_filter(pawl, request, typed)
     if wanted == Filter() and not pawl.access.hides_anything:

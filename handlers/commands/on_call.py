@@ -4,16 +4,16 @@ import re
 
 from cards.elements import Json, When, card, line, mentions
 from cards.notice import notice_card
-from cards.on_call import Duty, on_call_card
+from cards.on_call import on_call_card
 from domain.base import shorten
 from domain.errors import Refused
 from domain.incident import Incident
 from domain.people import COMMANDER, bare
-from domain.rotation import LOOK_AHEAD, Rota, Shift
 from domain.routing import route_for
 from handlers.commands.arguments import incident_of, service_name, take_length
 from handlers.commands.command import Request
 from handlers.commands.people import take_person, team_named
+from handlers.duties import duties_of, people_of
 from handlers.services import Services
 from pipelines.refusals import record_refusal
 from store.change import Change
@@ -24,18 +24,15 @@ _FILLER = re.compile(r"(?i)^(?:for|of|on|team)\s+|[?.!]+$")
 
 async def oncall(pawl: Services, request: Request) -> Json:
     """Takes a team or a service. With no rotation, it shows the roles that are called."""
-    roles, routes = pawl.roles, pawl.access.routes
-    teams = list(roles.rotations) or list(dict.fromkeys([*(one.teams[0] for one in routes), COMMANDER]))
+    teams: list[str] = []
     if typed := _FILLER.sub("", request.rest()).lstrip("@"):
         try:
             teams = _teams_named(pawl, typed)
         except Refused:  # a service that only a catch-all route takes
-            if (route := route_for(routes, service_name(typed))) is None:
+            if (route := route_for(pawl.access.routes, service_name(typed))) is None:
                 raise
             teams = route.teams
-    duties = [await _duty(pawl, name) for name in teams if name in roles.rotations]
-    others = [(name, _people(pawl, name)) for name in teams if name not in roles.rotations]
-    return on_call_card(duties, others)
+    return on_call_card(*await duties_of(pawl, teams))
 
 
 def _teams_named(pawl: Services, typed: str) -> list[str]:
@@ -47,33 +44,6 @@ def _teams_named(pawl: Services, typed: str) -> list[str]:
     return [team_named(typed, teams)]
 
 
-def _people(pawl: Services, role: str) -> str:
-    if role not in pawl.roles:
-        return "whoever PagerDuty has on call"
-    return ", ".join(one.name for one in pawl.roles.members(role)) or "nobody"
-
-
-async def _duty(pawl: Services, name: str) -> Duty:
-    rotation, now = pawl.roles.rotations[name], pawl.records.clock()
-    rota = await pawl.records.get(Rota, name) or Rota(id=name, created_at=now)
-    shifts = [
-        Shift(one.start, one.end, tuple(map(pawl.roles.named, one.people)))
-        for one in rotation.shifts(now, now + LOOK_AHEAD)[:2]
-    ]
-    stranger = next((one for one in rotation.unknown if one.start < shifts[-1].end and one.end > now), None)
-    doubt = f"The calendar has “{stranger.title}”, which names none of its people." if stranger else ""
-    if rota.error and not rotation.pattern:
-        doubt = f"Its calendar cannot be read: {rota.error}." + " These are its last known shifts." * bool(
-            rota.read_at
-        )
-    commanders = [
-        one.commanders for one in pawl.access.routes if name in one.teams and one.commanders != name
-    ]
-    falls_to = " or ".join(dict.fromkeys(commanders)) or COMMANDER
-    covered = any(one.start <= now < one.end for one in rotation.covers)
-    return Duty(name, shifts, falls_to, covered, doubt, rota.read_at if rota.error else None)
-
-
 async def cover(pawl: Services, request: Request) -> Json:
     if not pawl.roles.rotations:
         raise Refused("No rotation is set up, so there is nothing to cover. docs/on-call.md says how.")
@@ -82,7 +52,7 @@ async def cover(pawl: Services, request: Request) -> Json:
         request.text = request.text[ending.end() :].strip()
         name = await _rotation(pawl, request, named or _take_rotation(pawl, request))
         await pawl.on_call.rotas.end_covers(name, request.person)
-        return notice_card(f"The cover has ended. On call for {name}: {_people(pawl, name)}.")
+        return notice_card(f"The cover has ended. On call for {name}: {people_of(pawl, name)}.")
     if (person := await take_person(pawl, request, anywhere=True)) is None:
         raise request.lacks("a person, picked with @, or `me`")
     named = named or _take_rotation(pawl, request)

@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from cards.elements import Json
+from cards.links import with_console
 from cards.notice import notice_card
 from cards.query import catalog_card, query_card
 from domain.alert import Alert
@@ -108,7 +109,7 @@ async def run_query(pawl: Services, job: Job) -> None:
 
     if incident:
         await records.update(Incident, incident.id, keep)
-    await _say(pawl, job, query_card(run))
+    await _say(pawl, job, with_console(query_card(run), pawl.links.page_of(incident) if incident else None))
 
 
 async def report_failure(pawl: Services, job: Job, error: str) -> None:

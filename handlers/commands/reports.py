@@ -4,6 +4,7 @@ from math import ceil
 
 from cards.elements import Json
 from cards.incident_answers import review_card, timeline_card
+from cards.links import with_console
 from cards.stats import stats_card
 from domain.errors import Refused
 from domain.incident import Incident
@@ -50,16 +51,18 @@ async def _other_record(pawl: Services, request: Request) -> Record | None:
 
 async def timeline(pawl: Services, request: Request) -> Json:
     incident = await incident_of(pawl, request)
-    return timeline_card(incident, condense(await pawl.records.trail(incident)))
+    told = timeline_card(incident, condense(await pawl.records.trail(incident)))
+    return with_console(told, pawl.links.page_of(incident))
 
 
 async def review(pawl: Services, request: Request) -> Json:
     incident = await incident_of(pawl, request)
-    return review_card(incident.id, await review_of(pawl.records, incident))
+    drafted = review_card(incident.id, await review_of(pawl.records, incident))
+    return with_console(drafted, pawl.links.page_of(incident))
 
 
 async def stats(pawl: Services, request: Request) -> Json:
     days = ceil(take_length(request, "30d").total_seconds() / DAY_SECONDS) if request.text else USUAL_DAYS
     if not 1 <= days <= MOST_DAYS:
         raise request.lacks(f"a period from 1d to {MOST_DAYS}d")
-    return stats_card(await pawl.index.days(days))
+    return with_console(stats_card(await pawl.index.days(days)), pawl.links.console(""))

@@ -3,11 +3,11 @@
 import re
 
 from cards.elements import Json
-from cards.links import linked
+from cards.links import linked, with_console
 from cards.risk_board import board_card
 from domain.base import shorten
 from domain.errors import Refused
-from domain.risk import UNDECIDED, Risk
+from domain.risk import Risk
 from handlers.commands.command import Request
 from handlers.services import Services
 
@@ -17,14 +17,9 @@ SEARCHED = 500
 async def risks(pawl: Services, request: Request) -> Json:
     role = _role(pawl, typed) if (typed := request.rest()) else None
     found, total = await pawl.index.open(Risk, SEARCHED)
-    shown = [risk for risk in found if role is None or role in _roles_of(risk)]
-    return linked(board_card(shown, role, unread=total - len(found)), await pawl.links.to(shown))
-
-
-def _roles_of(risk: Risk) -> set[str]:
-    """The role that hears of the risk, and those that approve its undecided actions."""
-    approvers = [action.approver for action in risk.actions if action.state in UNDECIDED]
-    return {risk.role_label, *(approver.label for approver in approvers if approver)}
+    shown = [risk for risk in found if role is None or role in risk.concerned.values()]
+    board = linked(board_card(shown, role, unread=total - len(found)), await pawl.links.to(shown))
+    return with_console(board, pawl.links.console("risks"))
 
 
 def _role(pawl: Services, typed: str) -> str:

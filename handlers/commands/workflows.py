@@ -2,6 +2,7 @@
 
 from cards.autonomy import autonomy_card
 from cards.elements import Json
+from cards.links import with_console
 from cards.notice import notice_card
 from domain.errors import Refused
 from domain.ratchet import percent
@@ -34,7 +35,9 @@ async def autonomy(pawl: Services, request: Request) -> Json:
         for name, one in runbooks.items()
         if name in names
     ]
-    return autonomy_card(standings, await held(pawl, asked), ladders)
+    return with_console(
+        autonomy_card(standings, await held(pawl, asked), ladders), pawl.links.console("autonomy")
+    )
 
 
 async def demote(pawl: Services, request: Request) -> Json:

@@ -8,15 +8,12 @@ from cards.elements import CARD_TYPE, Json
 from cards.notice import notice_card, with_remarks
 from domain.base import describe
 from domain.errors import Refused
-from domain.incident import Incident
 from domain.record import Record
 from domain.redaction import hide_secrets
-from domain.references import kind_of
-from domain.text import SECRET_HIDDEN, holds_secret
+from domain.text import SECRET_HIDDEN
 from handlers.buttons.button import Click, View
-from handlers.commands.admission import is_private
+from handlers.buttons.pressing import has_typed_a_secret, press
 from handlers.commands.run import run_command
-from handlers.registry import BUTTONS
 from handlers.services import Services
 from handlers.teams.activity import Activity
 from handlers.teams.membership import follow_membership, learn_sender
@@ -25,8 +22,6 @@ from handlers.views import card_of
 
 MESSAGE_TYPE = "application/vnd.microsoft.activity.message"
 ERROR_TYPE = "application/vnd.microsoft.error"
-
-_BUTTONS = {button.verb: button for button in BUTTONS}
 
 
 class Execute(BaseModel):
@@ -95,27 +90,12 @@ async def _message(pawl: Services, activity: Activity) -> None:
 
 
 async def _press(pawl: Services, activity: Activity, verb: str, data: dict[str, Any]) -> Record | View:
-    if verb not in _BUTTONS:
-        raise Refused("Pawl does not know this button. The card may be from another release.")
-    await _require_sight(pawl, activity, data.get("record"))
-    return await _BUTTONS[verb].press(pawl, Click(activity.person, data))
-
-
-async def _require_sight(pawl: Services, activity: Activity, record_id: object) -> None:
-    """A click is answered with the record's card. In a private route's own channel, all see that anyway."""
-    if not (pawl.access.hides_anything and isinstance(record_id, str) and kind_of(record_id) is Incident):
-        return
-    incident = await pawl.records.get(Incident, record_id[:80])
-    if incident is None or pawl.access.sees(activity.person, incident):
-        return
-    if activity.channel not in [route.channel for route in pawl.access.private_routes(incident)]:
-        raise is_private(incident.id)
+    return await press(pawl, verb, Click(activity.person, data), activity.channel)
 
 
 async def _tell_of_secret(pawl: Services, activity: Activity, data: dict[str, Any]) -> bool:
     """Says so in private if an input held a secret. The card's next edit would wipe a line on the card."""
-    typed = (value for name, value in data.items() if name not in ("record", "verb"))
-    if not any(isinstance(value, str) and holds_secret(value) for value in typed):
+    if not has_typed_a_secret(data):
         return False
     await _send_privately(pawl, activity, notice_card(SECRET_HIDDEN))
     return True

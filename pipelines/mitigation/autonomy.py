@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from domain.base import fingerprint
-from domain.mitigation import Offer
+from domain.mitigation import RECOVERY_WORDS, RELAPSED, Offer
 from domain.people import Person
 from domain.record import Record
 from domain.standing import ACT, ASK, Ladder, Standing
@@ -19,6 +19,8 @@ from store.records import Records
 
 LADDERS = "ladder/"
 HOUR = timedelta(hours=1)
+OUTCOME = "outcome"
+"""The type of the event that says how a run ended."""
 ONLY = "unattended"
 
 
@@ -104,10 +106,21 @@ class RunbookAutonomy:
             row = _row(lesson.service, lesson.environment)
             blank = Ladder(service=lesson.service, environment=lesson.environment)
             ladder = _as_reset(await change.get(row, Ladder) or blank, change.record)
+
+            def note(words: str, outcome: str) -> None:
+                change.event(
+                    OUTCOME,
+                    f"{job.record_id}, on {ladder.place}: {words}.",
+                    incident=job.record_id,
+                    outcome=outcome,
+                )
+
             if lesson.recovery and await change.first(lesson.run):
                 ladder.count(lesson.query, lesson.recovery)
+                note(RECOVERY_WORDS[lesson.recovery], lesson.recovery)
             if lesson.relapsed and await change.first(f"relapse {lesson.run}"):
                 ladder.relapses[lesson.query] = ladder.relapses.get(lesson.query, 0) + 1
+                note(RELAPSED, "relapsed")
             _climb(change, ladder, lesson, runbook, job.record_id)
             change.put(row, ladder)
 

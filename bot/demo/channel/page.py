@@ -13,6 +13,8 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from bot.console.rendering import CONTENT_TYPES
+from bot.console.settings import LOOPBACK
 from bot.demo.channel.board import Board
 from bot.demo.channel.content import Json
 from bot.demo.channel.directory import User
@@ -20,9 +22,6 @@ from bot.demo.channel.limits import MAX_BYTES, size_of
 from domain.base import describe
 
 STATIC = Path(__file__).parent / "static"
-# Named here because Windows takes types from its registry, where .js is often text/plain.
-CONTENT_TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
-LOOPBACK = {"127.0.0.1", "localhost", "::1"}
 HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -205,7 +204,7 @@ async def _read(request: web.Request, model: type[Act]) -> Act:
     return act
 
 
-def _require_local(request: web.Request) -> None:
+def require_local(request: web.Request) -> None:
     """These routes act as any user, so no other site's page may reach them, even by rebinding its name."""
     host = request.host.lower()
     name = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
@@ -218,7 +217,7 @@ def _require_local(request: web.Request) -> None:
 def _guarded(handler: Handler) -> Handler:
     async def serve(request: web.Request) -> web.StreamResponse:
         try:
-            _require_local(request)
+            require_local(request)
             response = await handler(request)
         except Problem as problem:
             response = _problem(problem.status, problem.detail)

@@ -175,6 +175,7 @@ function switchUser(key) {
   box.value = unsent.get(app.user.key) ?? "";
   $("#user").value = app.user.key;
   sessionStorage.setItem("user", app.user.key);
+  document.cookie = `pawl_demo_user=${encodeURIComponent(app.user.key)}; path=/console; samesite=lax`;
   awaited = null;
   redraw();
 }
