@@ -5,6 +5,8 @@ from contextlib import closing
 from hashlib import sha256
 from pathlib import Path
 
+from pydantic import ValidationError
+
 from store.azure import AzureStore
 from store.contract import FORMAT
 from store.jobs import Job
@@ -22,6 +24,8 @@ def totals_in(file: Path) -> Totals:
             totals = snapshot.begin()
             if snapshot.is_sound():
                 return totals
+    except ValidationError as error:
+        raise ValueError(f"{file} cannot be read as a Pawl store: a job is damaged") from error
     except (sqlite3.Error, ValueError) as error:
         raise ValueError(f"{file} cannot be read as a Pawl store: {error}") from error
     raise ValueError(f"{file} is damaged")
@@ -39,11 +43,18 @@ def copy_sqlite(source: Path, target: Path) -> None:
                 "UPDATE jobs SET leased_until = 0, receipt = NULL; PRAGMA journal_mode = DELETE;"
             )
     except sqlite3.Error as error:
-        raise ValueError(f"{source} cannot be copied to {target}: {error}") from error
+        raise ValueError(f"{source} cannot be copied as a Pawl store: {error}") from error
 
 
 async def copy_azure(source: AzureStore, target: Path) -> bool:
     """A table has no snapshots, so it is read until two readings agree. False if it kept changing."""
+    try:
+        return await _read_until_steady(source, target)
+    except sqlite3.Error as error:
+        raise ValueError(f"the backup cannot be written: {error}") from error
+
+
+async def _read_until_steady(source: AzureStore, target: Path) -> bool:
     readings: list[bytes] = []
     with closing(sqlite3.connect(target)) as copy:
         copy.executescript(SCHEMA + "PRAGMA journal_mode = DELETE;")

@@ -1,14 +1,14 @@
 """Hands out short ids such as INC-42, and lists them, newest first."""
 
 import re
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from datetime import datetime
 
 from domain.base import Value, fingerprint
 from domain.record import Record
 from store.change import Change, R, partition_of
 from store.contract import Write
-from store.records import Records, every_row
+from store.records import Records, T, every_row
 
 LARGEST_NUMBER = 10**12 - 1
 ISSUED = "n/"
@@ -63,11 +63,21 @@ class Register:
                 change.put(row, entry)
             return entry.id
 
+        return await self._count(kind, take)
+
+    async def skip(self, kind: type[Record], count: int) -> None:
+        """Passes over ids that a lost store may have issued, and that old cards and callers still name."""
+
+        async def move_on(change: Change[Counter]) -> None:
+            change.record.last += count
+
+        await self._count(kind, move_on)
+
+    async def _count(self, kind: type[Record], apply: Callable[[Change[Counter]], Awaitable[T]]) -> T:
         def first() -> Counter:
             return Counter(id=kind.kind, created_at=self._records.clock())
 
-        _, issued = await self._records.update(Counter, kind.kind, take, create=first, quiet=True)
-        return issued
+        return (await self._records.update(Counter, kind.kind, apply, create=first, quiet=True))[1]
 
     async def issued(self, kind: type[Record], key: str) -> str | None:
         """The id that this key was given, unless its record has since been deleted."""

@@ -1,5 +1,8 @@
-"""`pawl backup` and `pawl restore`"""
+"""`pawl backup` and `pawl restore`. Each works on a draft, so one that is cut short leaves no file."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from os.path import lexists
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated
@@ -9,15 +12,27 @@ import typer
 from bot.cli.process import Config, Data, opened_records, run, stop, store_settings
 from domain.people import Person
 from domain.text import counted
+from store.contract import Unavailable
 
 if TYPE_CHECKING:
+    from store.azure import AzureStore
     from store.migrate import Totals
 
 RESTORER = Person(id="token:restore", name="pawl restore")
+WHY_HELD = "Restored from a backup. An action that was waiting or under way then may have run since."
+TRIES = 5
 
 
 def _sized(totals: "Totals") -> str:
     return f"{counted(totals.rows, 'row')} and {counted(totals.jobs, 'job')}"
+
+
+@contextmanager
+def _draft(folder: Path | None) -> Iterator[Path]:
+    """An empty file for its owner alone, in a folder of its own that then goes."""
+    with TemporaryDirectory(dir=folder, prefix=".pawl-") as own:
+        (draft := Path(own, "pawl.db")).touch(0o600)
+        yield draft
 
 
 def backup(
@@ -29,21 +44,26 @@ def backup(
     from store.azure import AzureStore
     from store.backup import copy_azure, copy_sqlite, totals_in
 
-    if file.exists():
+    source = store_settings(config, data)
+    if lexists(file):
         stop(f"{file} exists, and a backup overwrites nothing")
     if not file.parent.is_dir():
         stop(f"there is no folder {file.parent}")
+    if not (source.is_azure or source.path.exists()):
+        stop(f"there is no store at {source.path}")
 
     async def copy() -> tuple["Totals", bool]:
-        with TemporaryDirectory(dir=file.parent, prefix=".pawl-") as folder:
-            draft, exact = Path(folder) / file.name, True
-            async with opened_records(config, data) as records:
-                if isinstance(records.store, AzureStore):
+        with _draft(file.parent) as draft:
+            exact = True
+            if source.is_azure:
+                async with opened_records(config, data) as records:
+                    assert isinstance(records.store, AzureStore)
                     exact = await copy_azure(records.store, draft)
-                else:
-                    copy_sqlite(store_settings(config, data).path, draft)
-            totals = totals_in(draft)
-            draft.chmod(0o600)
+            else:
+                copy_sqlite(source.path, draft)
+            if not (totals := totals_in(draft)).rows:
+                key = "store.name" if source.is_azure else "store.path"
+                raise ValueError(f"the store is empty, so no backup was made. Check {key}")
             draft.replace(file)
         return totals, exact
 
@@ -64,33 +84,33 @@ def restore(
     hold: Annotated[
         bool, typer.Option(help="Turn the kill switch on, so that nothing executes until /resume all.")
     ] = True,
+    skip_ids: Annotated[
+        int, typer.Option(min=0, max=10**9, help="Ids of each kind to pass over, as issued since the backup.")
+    ] = 10_000,
 ) -> None:
     """Fill an empty store, SQLite or Azure, from a backup. Stop the bot first."""
-    from domain.workflow import ALL
-    from pipelines.switches import Switches
     from store.azure import AzureStore
     from store.backup import copy_sqlite, totals_in
-    from store.migrate import migrate
 
     target = store_settings(config, data)
     if not file.is_file():
         stop(f"there is no file {file}")
+    if not target.is_azure and any(lexists(f"{target.path}{end}") for end in ("", "-wal", "-journal")):
+        stop(f"there is a store at {target.path}, and a restore overwrites nothing. Move {target.path}* away")
 
     async def copy() -> "Totals":
         totals = totals_in(file)
         if not target.is_azure:
-            if any(Path(f"{target.path}{ending}").exists() for ending in ("", "-wal")):
-                raise ValueError(
-                    f"{target.path} exists, and a restore overwrites nothing. Move {target.path.name}* away"
-                )
             target.path.parent.mkdir(parents=True, exist_ok=True)
-            copy_sqlite(file, target.path)
-        async with opened_records(config, data) as records:
-            if isinstance(records.store, AzureStore):
-                await migrate(file, records.store)
-            if hold:
-                why = "Restored from a backup. An action that was under way then may have run since."
-                await Switches(records, []).turn(ALL, True, RESTORER, why)
+        with _draft(None if target.is_azure else target.path.parent) as draft:
+            copy_sqlite(file, draft)
+            await _prepare(draft, hold, skip_ids)
+            if target.is_azure:
+                async with opened_records(config, data) as records:
+                    assert isinstance(records.store, AzureStore)
+                    await _fill(records.store, draft)
+            else:
+                draft.replace(target.path)
         return totals
 
     typer.echo(f"Restored {_sized(run(copy()))}.")
@@ -98,3 +118,32 @@ def restore(
         typer.echo(
             "The kill switch is on. Start the bot, check what /autonomy lists as held, then /resume all."
         )
+
+
+async def _prepare(draft: Path, hold: bool, skip_ids: int) -> None:
+    """Before the copy, which takes rows before jobs, so that no job is ever there without the switch."""
+    from domain.workflow import ALL
+    from handlers.registry import KINDS
+    from pipelines.switches import Switches
+    from store.register import Register
+
+    async with opened_records(None, draft.parent) as records:
+        for kind in KINDS:
+            if kind.prefix and skip_ids:
+                await Register(records).skip(kind, skip_ids)
+        if hold:
+            await Switches(records, []).turn(ALL, True, RESTORER, WHY_HELD)
+
+
+async def _fill(store: "AzureStore", draft: Path) -> None:
+    """Only this draft can take up its own copy again, so a passing outage is outlasted here."""
+    from store.migrate import START_AFRESH, migrate
+
+    for _ in range(TRIES - 1):
+        with suppress(Unavailable):
+            await migrate(draft, store)
+            return
+    try:
+        await migrate(draft, store)
+    except Unavailable as error:
+        raise Unavailable(f"{error}. The restore is not complete. {START_AFRESH}") from error
