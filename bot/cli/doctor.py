@@ -46,7 +46,7 @@ def doctor(
 ) -> None:
     """Try each connection and permission, and say how to fix what fails."""
     from bot.doctor import diagnose, diagnose_offline
-    from bot.doctor.round_trip import round_trip
+    from bot.doctor.round_trip import NOT_TRIED, round_trip
     from bot.logs import configure_logs
 
     if send and offline:
@@ -55,9 +55,11 @@ def doctor(
 
     async def examine() -> "list[Finding]":
         findings = await (diagnose_offline if offline else diagnose)(config, seconds=timeout)
-        if send and not any(one.check in ("settings", "store") and one.status == "fail" for one in findings):
-            async with opened_records(config) as records:
-                findings += await round_trip(records, wait, lambda said: typer.echo(said, err=True))
-        return findings
+        if not send:
+            return findings
+        if not any((one.check, one.status) == ("store", "ok") for one in findings):
+            return [*findings, NOT_TRIED]
+        async with opened_records(config) as records:
+            return findings + await round_trip(records, wait, lambda said: typer.echo(said, err=True))
 
     show(run(examine()), as_json)

@@ -1,4 +1,4 @@
-"""Tries what the settings name, as the bot would. It posts no card, runs no job and calls no action."""
+"""Tries what the settings name, as the bot would. Only `round_trip` posts a card or starts a job."""
 
 import asyncio
 from collections.abc import AsyncIterator

@@ -3,20 +3,14 @@
 import asyncio
 from collections.abc import Iterator
 from functools import partial
-from importlib.machinery import PathFinder
-from importlib.metadata import packages_distributions
-from pathlib import Path
 
+from bot import shadowing
 from bot.doctor.check import Bench, Check, Doubt
 from clients.signing_keys import SigningKeys
 
-PACKAGES = ("bot", "cards", "clients", "domain", "handlers", "manifest", "pipelines", "store")
-ROOT = Path(__file__).resolve().parents[2]
-
 
 def installation_checks(bench: Bench, offline: bool = False) -> Iterator[Check]:
-    fix = "Give Pawl an environment of its own: its container, pipx or `uv tool`, with no PYTHONPATH."
-    yield Check("packages", partial(asyncio.to_thread, _packages), fix)
+    yield Check("packages", partial(asyncio.to_thread, _packages), shadowing.FIX)
     yield Check("trail.key", partial(_trail, bench), "Set PAWL_TRAIL__KEY from `openssl rand -hex 32`.")
     if (console := bench.settings.console) and not offline:
         url = console.metadata_url(str(bench.settings.teams.tenant_id))
@@ -24,15 +18,8 @@ def installation_checks(bench: Bench, offline: bool = False) -> Iterator[Check]:
 
 
 def _packages() -> str:
-    """Its top-level names are common words, which another package may install or come before."""
-    shared, clashes = packages_distributions(), []
-    for name in PACKAGES:
-        clashes += [f"{name} is also installed by {other}" for other in set(shared.get(name, ())) - {"pawl"}]
-        found = PathFinder.find_spec(name)
-        if found and found.origin and Path(found.origin).resolve() != ROOT / name / "__init__.py":
-            clashes.append(f"{name} is shadowed by {found.origin}")
-    if clashes:
-        raise Doubt(f"{'; '.join(clashes)}.")
+    if found := shadowing.clashes():
+        raise Doubt(f"{found}.")
     return "No other package has one of Pawl's top-level names."
 
 

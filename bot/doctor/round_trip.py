@@ -7,9 +7,13 @@ from secrets import token_hex
 
 from bot.doctor.check import Finding
 from domain.notice import Notice
+from store.contract import Unavailable
 from store.records import Records
 
 POLL_SECONDS = 0.25
+NOT_TRIED = Finding(
+    "send", "fail", "Not tried without the store.", "See to the settings and the store first."
+)
 NOT_POSTED = "Check that `pawl serve` runs on this store, and see to any finding on its token or channels."
 NOT_CLICKED = (
     "If someone did press it, Teams cannot reach Pawl: check that the Azure Bot's endpoint is "
@@ -28,12 +32,17 @@ async def round_trip(records: Records, seconds: float, tell: Callable[[str], Non
         facts={"Please": "press the button, to show that clicks reach Pawl. It does nothing else."},
         asks_for_click=True,
     )
-    await records.add(notice, lambda change: change.event("posted", notice.title))
+    try:
+        await records.add(notice, lambda change: change.event("posted", notice.title))
+    except Unavailable:
+        return [NOT_TRIED]
     with suppress(TimeoutError):
         async with asyncio.timeout(seconds):
             while notice.clicked_by is None:
                 await asyncio.sleep(POLL_SECONDS)
-                had_card, notice = notice.card, await records.require(Notice, notice.id)
+                had_card = notice.card
+                with suppress(Unavailable):
+                    notice = await records.require(Notice, notice.id)
                 if notice.card and not had_card:
                     tell(f"A card is in {notice.card.channel}. Press its button.")
     if not (notice.card or notice.clicked_by):

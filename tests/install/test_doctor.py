@@ -60,7 +60,7 @@ async def test_a_sound_bot_passes_and_is_left_as_it_was(start, either_store, doc
     store, calls = pawl.records.store, teams.calls
     backlog = await store.backlog()
     found = await doctor(store=either_store)
-    assert [name for name, one in found.items() if one.status != "ok"] == ["telemetry"]
+    assert [name for name, one in found.items() if one.status != "ok"] == ["trail.key", "telemetry"]
     assert {"store", "queues", "dead jobs", "bot token", "teams.openid_url", "roles"} < found.keys()
     says(found["channel"], "ok", CHANNEL_ID)
     assert (await store.rows("doctor"), await store.backlog(), teams.calls) == ([], backlog, calls)

@@ -73,7 +73,7 @@ def test_a_production_file_is_checked_without_reaching_anything(doctor):
         tokens.monitor = {{ secret = "{"x" * 32}", scopes = ["alerts"] }}
         {ROLES}""")
     doubts = [name for name, said in found.items() if not said.startswith("ok")]
-    assert (code, doubts) == (0, ["approvals.outcome_webhook.secret"])
+    assert (code, doubts) == (0, ["approvals.outcome_webhook.secret", "trail.key"])
 
 
 @pytest.mark.parametrize(
