@@ -78,7 +78,7 @@ resource app 'Microsoft.App/containerApps@2024-03-01' = {
       ingress: { external: true, targetPort: port, transport: 'http', allowInsecure: false }
       registries: [{ server: registry, identity: host.id }]
       secrets: concat(
-        [{ name: 'settings', value: settingsFile }],
+        [{ name: 'pawl-toml', value: settingsFile }],
         map(items(fromVault), one => {
           name: one.value
           keyVaultUrl: '${vault.properties.vaultUri}secrets/${one.value}'
@@ -91,7 +91,7 @@ resource app 'Microsoft.App/containerApps@2024-03-01' = {
       terminationGracePeriodSeconds: 60
       // Jobs and timers need a running replica even when no request comes.
       scale: { minReplicas: 2, maxReplicas: 2 }
-      volumes: [{ name: 'settings', storageType: 'Secret', secrets: [{ secretRef: 'settings', path: 'pawl.toml' }] }]
+      volumes: [{ name: 'settings', storageType: 'Secret', secrets: [{ secretRef: 'pawl-toml', path: 'pawl.toml' }] }]
       containers: [
         {
           name: 'pawl'

@@ -68,7 +68,7 @@ def test_the_commented_examples_load_with_the_secrets_that_the_page_names(ids, m
 
 
 async def test_the_probes_and_endpoints_are_routes_of_the_bot(pawl):
-    probes = set(re.findall(r"path: '(.+?)'", APP))
+    probes = set(re.findall(r"httpGet: { path: '(.+?)'", APP))
     assert probes == {"/healthz", "/readyz"}
     for path in probes:
         assert (await pawl.request("GET", path, token=None)).status == 200
@@ -114,4 +114,18 @@ def test_the_image_gets_every_package_and_does_not_run_as_root():
     }
     assert needed <= set(re.findall(r"^!(.+)", (ROOT / ".dockerignore").read_text(), re.M))
     assert re.search(r'"\.\[(\w+)\]"', DOCKERFILE)[1] in project["project"]["optional-dependencies"]
-    assert int(re.findall(r"^USER (.+)", DOCKERFILE, re.M)[-1]) > 0
+    assert int(re.findall(r"^USER (\d+)", DOCKERFILE, re.M)[-1]) > 0
+
+
+def test_the_image_needs_no_docker_hub_and_trusts_the_usual_authorities():
+    stages = DOCKERFILE.split("\nFROM ")[1:]
+    assert stages
+    assert all(one.startswith("mcr.microsoft.com/") and "ca-certificates" in one for one in stages)
+
+
+def test_the_container_app_reads_the_mounted_settings_and_restarts_when_they_change():
+    folder, name = (
+        re.search(one, APP)[1] for one in (r"mountPath: '(.+?)'", r"secretRef: '.+', path: '(.+?)'")
+    )
+    assert f"name: 'PAWL_CONFIG', value: '{folder}/{name}'" in APP
+    assert "value: uniqueString(settingsFile)" in APP

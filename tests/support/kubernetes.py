@@ -16,7 +16,9 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from tests.support.azurite import free_port, running, wait_for_port
 from tests.support.tools import ROOT, program
 
-CONTROLLERS = "deployment,replicaset,statefulset,job,serviceaccount,resourcequota,garbagecollector"
+CONTROLLERS = (
+    "deployment,replicaset,statefulset,job,serviceaccount,serviceaccount-token,resourcequota,garbagecollector"
+)
 
 
 def documented_role(doc="kubernetes.md"):
@@ -131,7 +133,8 @@ def api_server(folder: Path):
             --service-account-issuer {server.url} --service-account-key-file sa.key
             --service-account-signing-key-file sa.key"""
         wait_for_port(port, start(apiserver, flags))
-        flags = f"--kubeconfig {server.admin.name} --leader-elect=false --secure-port 0"
+        flags = f"""--kubeconfig {server.admin.name} --leader-elect=false --secure-port 0
+            --service-account-private-key-file sa.key"""
         server.wait_for("clusterroles")
         start(controllers, f"{flags} --controllers {CONTROLLERS}")
         server.wait_for("serviceaccounts", "-n", "default")

@@ -6,6 +6,7 @@ tenantId: ""
 botClientId: ""
 # The storage account. Without one, a single replica keeps SQLite on a volume.
 storageAccount: ""
+# With SQLite, at most one runs.
 replicas: 2
 volume:
   size: 10Gi

@@ -13,7 +13,7 @@ metadata:
   name: {{ .Release.Name }}-actor
   annotations: {kubernetes.io/service-account.name: {{ .Release.Name }}-actor}
 {{- range $namespace, $deployments := .Values.act }}
-{{- if not (and (kindIs "slice" $deployments) $deployments) }}
+{{- if not $deployments }}
 {{- fail (printf "act.%s: list its Deployments, since no names would mean all of them" $namespace) }}
 {{- end }}
 ---
