@@ -35,7 +35,7 @@ def _round_up(value: float) -> float:
 
 
 def _y(value: float, top: float) -> float:
-    return round(100 - 100 * value / top, 2)
+    return round(100 - 100 * min(max(value, 0), top) / top, 2)
 
 
 def _levels(top: float, words: Words) -> list[tuple[float, str]]:
@@ -55,7 +55,7 @@ def line_plot(
         return None
     moments = [*(at for at, _ in points), *(one.at for one in marks)]
     start, span = min(moments), max(moments) - min(moments)
-    top = top or _round_up(max(value for _, value in points) or 1)
+    top = top or _round_up(max(round(max(value for _, value in points), 6), 0) or 1)
 
     def x(at: datetime) -> float:
         return round(100 * ((at - start) / span), 2) if span else 50

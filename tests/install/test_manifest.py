@@ -31,11 +31,15 @@ def package(pawl_manifest, tmp_path):
         return {name: archive.read(name) for name in archive.namelist()}
 
 
-def test_the_manifest_meets_microsofts_schema(package):
-    built = json.loads(package["manifest.json"])
+def validator_of(built):
     schemas = npm_package("@microsoft/app-manifest") / "build" / "json-schemas" / "teams"
     file = schemas / f"v{built['manifestVersion']}" / "MicrosoftTeams.schema.json"
-    validator = jsonschema.Draft4Validator(json.loads(file.read_bytes()))
+    return jsonschema.Draft4Validator(json.loads(file.read_bytes()))
+
+
+def test_the_manifest_meets_microsofts_schema(package):
+    built = json.loads(package["manifest.json"])
+    validator = validator_of(built)
     validator.validate(built)
     built["bots"][0]["commandLists"][0]["triggers"] = ["slush"]
     assert not validator.is_valid(built)
@@ -101,3 +105,15 @@ def test_the_package_builds_from_a_zipped_copy_of_itself(tmp_path):
         [sys.executable, "-S", "-c", script], cwd=tmp_path, capture_output=True, check=True
     )
     assert (ROOT / "manifest" / "color.png").read_bytes() in built.stdout
+
+
+def test_a_console_adds_its_tab_with_single_sign_on(pawl_manifest, tmp_path):
+    console = f'[console]\nurl = "https://Pawl.example.com/"\nclient_id = "{(client := uuid4())}"'
+    (tmp_path / "pawl.toml").write_text(f'[teams]\napp_id = "{APP_ID}"\ntenant_id = "{uuid4()}"\n{console}')
+    assert pawl_manifest().exit_code == 0
+    with zipfile.ZipFile(tmp_path / "pawl-teams.zip") as archive:
+        built = json.loads(archive.read("manifest.json"))
+    validator_of(built).validate(built)
+    assert built["staticTabs"][-1]["contentUrl"] == "https://pawl.example.com/console/tab"
+    assert built["validDomains"] == ["pawl.example.com"]
+    assert built["webApplicationInfo"] == {"id": str(client), "resource": f"api://pawl.example.com/{client}"}

@@ -33,7 +33,7 @@ function sayStale(error) {
   notify(`This page is no longer up to date. ${why}`, "Reload", () => location.reload());
 }
 
-async function refresh() {
+export async function refresh() {
   if (document.hidden || !partsOf(document).length) return;
   const [path, pressed] = [site.here(), presses];
   try {
