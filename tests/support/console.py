@@ -1,7 +1,7 @@
 """A bot with its console on, behind a stand-in for Entra."""
 
 import re
-from html import unescape
+from html import escape, unescape
 from random import Random
 
 from bot.demo.invoices.documents import invoice
@@ -131,7 +131,7 @@ async def busy(site, clock, folder, models, receiver, text="plain"):
         "/v1/risks/healthcare", row(text, observedFact=text, approvalRequirement=text, remark=text)
     )
     await book(pawl, False, False, True, remark=f"\n{text}")
-    await pawl.bot.services.switches.turn("flag", True, pawl.bot.services.roles.members("commander")[0], text)
+    await pawl.say("commander", f"/kill flag {escape(text)}")
     await pawl.settle()
     [result, *_] = [one for one in links(await site.html("incidents/INC-1")) if "/results/" in one]
     return [
