@@ -14,7 +14,7 @@ from domain.chain import Calling, Chain, Chained, Step
 from domain.editing import Edit, Editable
 from domain.page import Attempt, Page, Paged
 from domain.people import Person
-from domain.record import Priority
+from domain.record import PERSON, Priority, each, fields
 from domain.roles import Roles
 from domain.text import as_text
 
@@ -145,24 +145,14 @@ class Decision(Value):
 class Approval(Paged, Ask):
     kind = "approval"
     prefix = "APR"
-    decisions_in = dict.fromkeys(
-        (
-            "title",
-            "action",
-            "workflow",
-            "action_class",
-            "requested_by",
-            "roles",
-            "quorum",
-            "deadline",
-            "state",
-            "decisions",
-            "edits",
-            "ended_at",
-            "execution",
-        ),
-        True,
-    ) | {"progress": {"ended_as", "by"}}
+    decisions_in = fields(
+        "title context executes subject workflow action_class requested_by roles quorum deadline",
+        "state ended_at execution",
+        action=fields("name arguments"),
+        decisions=each("choice reason at", by=PERSON),
+        edits=each("at before after", by=PERSON),
+        progress=fields("ended_as", by=PERSON),
+    )
 
     state: State = "pending"
     roles: list[str]

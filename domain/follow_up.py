@@ -5,22 +5,13 @@ from datetime import datetime
 from pydantic import JsonValue
 
 from domain.people import Person
-from domain.record import Record
+from domain.record import PERSON, Record, fields
 
 
 class FollowUp(Record):
     kind = "follow-up"
     prefix = "TODO"
-    decisions_in = dict.fromkeys(
-        (
-            "text",
-            "owner",
-            "by",
-            "done_by",
-            "done_at",
-        ),
-        True,
-    )
+    decisions_in = fields("text done_at", owner=PERSON, by=PERSON, done_by=PERSON)
 
     text: str
     owner: Person

@@ -12,7 +12,7 @@ from domain.record import Event, Record
 AMENDED = "amended"
 """The type of the event that is added when decisions change with no event of their own."""
 
-_canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
+_encode = json.JSONEncoder(sort_keys=True, separators=(",", ":"), allow_nan=False).encode
 
 
 class Broken(Exception):
@@ -20,26 +20,23 @@ class Broken(Exception):
 
 
 def digest_of(record: Record) -> str:
-    """A field that has its default is left out, so that a later release can add one."""
-    decisions = record.model_dump_json(include=record.decisions_in, exclude_defaults=True)
-    return sha256(decisions.encode()).hexdigest()[:32]
+    decisions = record.model_dump(mode="json", include=record.decisions_in)
+    return sha256(_canonical(decisions)).hexdigest()[:32]
 
 
 def hash_of(name: str, event: Event, previous: str | None) -> str:
     """`name` is the record's, as in `incident:INC-7`."""
     by = [event.by.id, event.by.name] if event.by else None
-    facts = [
-        previous,
-        name,
-        event.number,
-        event.at.isoformat(),
-        event.type,
-        by,
-        event.text,
-        event.data,
-        event.decided,
-    ]
-    return sha256(_canonical(facts).encode()).hexdigest()
+    at = event.at.isoformat()
+    facts = [previous, name, event.number, at, event.type, by, event.text, event.data, event.decided]
+    return sha256(_canonical(facts)).hexdigest()
+
+
+def _canonical(value: object) -> bytes:
+    try:
+        return _encode(value).encode()
+    except ValueError:  # NaN and infinity are stored as null
+        return _canonical(json.loads(json.dumps(value), parse_constant=lambda _: None))
 
 
 def seal(name: str, record: Record, events: Sequence[Event], before: str, after: str) -> None:
@@ -50,12 +47,18 @@ def seal(name: str, record: Record, events: Sequence[Event], before: str, after:
 
 
 def follow(name: str, events: Sequence[Event], previous: str | None = None) -> str | None:
-    """Checks consecutive events, and returns the last digest of the decisions. Raises Broken."""
+    """Checks consecutive events, and returns the last digest of the decisions. Raises Broken.
+
+    The chain passes over an event with no hash: an earlier release may run beside this one, or after it.
+    """
     left = None
     for number, event in enumerate(events, events[0].number if events else 1):
         if event.number != number:
             raise Broken(f"event {number} is missing, or out of place")
-        if (event.hash or previous or event.decided) and event.hash != hash_of(name, event, previous):
+        if event.hash is None and event.decided is None:
+            left = None
+            continue
+        if event.hash != hash_of(name, event, previous):
             raise Broken(f"event {number} does not match its hash")
         if event.decided:
             found, _, after = event.decided.partition(" ")
@@ -75,7 +78,7 @@ def check_record(name: str, record: Record, events: Sequence[Event]) -> None:
     left = follow(name, events)
     if len(events) != record.event_count:
         raise Broken(f"it counts {record.event_count:,} events, and {len(events):,} are stored")
-    if record.last_hash != (events[-1].hash if events else None):
+    if record.last_hash != next((one.hash for one in reversed(events) if one.hash), None):
         raise Broken("its last event is not the one that it names")
     if left not in (None, digest_of(record)):
         raise Broken("its decisions are not those that its events vouch for")

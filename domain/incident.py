@@ -26,7 +26,7 @@ from domain.label import Label, first_was_right
 from domain.mitigation import Mitigation, Offer, outcome_figures
 from domain.page import Attempt, Page, Paged, PagedTeam, PagerAlert, Tally
 from domain.people import Person
-from domain.record import Priority
+from domain.record import PERSON, Priority, each, fields
 from domain.revert import Revert
 from domain.search import terms_of
 from domain.text import counted
@@ -52,30 +52,18 @@ class Note(Value):
 class Incident(Paged):
     kind = "incident"
     prefix = "INC"
-    decisions_in = dict.fromkeys(
-        (
-            "title",
-            "service",
-            "severity",
-            "declared_by",
-            "acknowledged_by",
-            "acknowledged_at",
-            "assignee",
-            "resolved_by",
-            "resolved_at",
-            "merged_into",
-            "cause",
-            "labels",
-            "recent_notes",
-            "last_update",
-        ),
-        True,
-    ) | {
-        "reverts": {"__all__": {"by", "shas"}},
-        "mitigations": {
-            "__all__": {"title": True, "by": True, "recovery": True, "progress": {"ended_as", "by"}}
-        },
-    }
+    decisions_in = fields(
+        "title service severity acknowledged_at resolved_at merged_into cause",
+        declared_by=PERSON,
+        acknowledged_by=PERSON,
+        assignee=PERSON,
+        resolved_by=PERSON,
+        labels=each("judgement at investigation hypothesis cause actual_cause actual_service", by=PERSON),
+        recent_notes=each("at text", by=PERSON),
+        last_update=fields("at text", by=PERSON),
+        reverts=each("shas", by=PERSON),
+        mitigations=each("title recovery", by=PERSON, progress=fields("ended_as", by=PERSON)),
+    )
 
     format: int = 1
     """The storage format that it was read in. Format 1 knew `rules`, and no `firings`."""

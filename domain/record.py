@@ -43,6 +43,19 @@ class CardPlace(Value):
     shown: str
 
 
+def fields(*names: str, **nested: dict[str, Any]) -> dict[str, Any]:
+    """Some fields of a value, as `include` takes them. Spaces separate the names."""
+    return dict.fromkeys(" ".join(names).split(), True) | nested
+
+
+def each(*names: str, **nested: dict[str, Any]) -> dict[str, Any]:
+    """As `fields`, of every value in a list or a mapping."""
+    return {"__all__": fields(*names, **nested)}
+
+
+PERSON = fields("id name")
+
+
 class Record(Value):
     kind: ClassVar[str]
     prefix: ClassVar[str | None] = None
@@ -52,9 +65,10 @@ class Record(Value):
     expires: ClassVar[bool] = True
     """Whether retention may delete it."""
     decisions_in: ClassVar[dict[str, Any]] = {}
-    """The fields that say what was decided, as `include` takes them. Its events vouch for these.
+    """The fields that say what was decided. Its events vouch for these.
 
     Stored digests cover exactly these, so a change here makes every stored record read as altered.
+    Name each field of a nested value too, so that a later release can add one to it.
     """
 
     id: str
@@ -63,7 +77,7 @@ class Record(Value):
     revision: int = 0
     event_count: int = 0
     last_hash: str | None = None
-    """That of its last event."""
+    """That of its last chained event."""
     card: CardPlace | None = None
     digest: str | None = None
     """The digest that shows it, while it has no card of its own."""

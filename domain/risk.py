@@ -12,7 +12,7 @@ from domain.detection import Facts, level_rank
 from domain.model_call import ModelCall
 from domain.pack import ActionClass, Approver
 from domain.people import Person
-from domain.record import Priority, Record
+from domain.record import PERSON, Priority, Record, each, fields
 from domain.risk_history import History
 
 ActionState = Literal[
@@ -176,12 +176,10 @@ class RiskAction(Value):
 class Risk(Record):
     kind = "risk"
     prefix = "RSK"
-    decisions_in = {
-        "pack": True,
-        "work_item": True,
-        "state": True,
-        "actions": {"__all__": {"name", "action_class", "decided_by", "feedback"}},
-    }
+    decisions_in = fields(
+        "pack work_item state",
+        actions=each("name action_class decided_by", feedback=each("helped", by=PERSON)),
+    )
 
     pack: str
     work_item: str

@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 
 from domain.base import Value
 from domain.people import Person, bare
-from domain.record import Record
+from domain.record import PERSON, Record, each, fields
 
 LOOK_AHEAD = timedelta(days=35)
 
@@ -47,7 +47,7 @@ class Rota(Record):
     kind = "rota"
     audited = True
     expires = False
-    decisions_in = {"covers": True}
+    decisions_in = fields(covers=each("start end", person=PERSON, by=PERSON))
 
     covers: list[Cover] = []
     """Where they overlap, the last stands."""

@@ -11,7 +11,7 @@ from domain.base import Value
 from domain.model_call import ModelCall
 from domain.people import Person
 from domain.ratchet import Step
-from domain.record import Priority, Record
+from domain.record import PERSON, Priority, Record, fields
 from domain.redaction import redact_secrets
 from domain.text import as_text
 
@@ -45,23 +45,11 @@ class LateAudit(Value):
 class Run(Record):
     kind = "run"
     prefix = "RUN"
-    decisions_in = dict.fromkeys(
-        (
-            "workflow",
-            "task",
-            "action_class",
-            "proposal",
-            "audit_cause",
-            "auditor",
-            "verdict",
-            "reason",
-            "late_audit",
-            "outcome",
-            "result",
-            "rejected_by",
-            "rejection_reason",
-        ),
-        True,
+    decisions_in = fields(
+        "workflow task action_class audit_cause auditor verdict reason outcome result rejection_reason",
+        proposal=fields("decision confidence rationale"),
+        late_audit=fields("verdict reason"),
+        rejected_by=PERSON,
     )
 
     workflow: str

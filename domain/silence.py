@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 
 from domain.base import Value
 from domain.people import Person
-from domain.record import Record
+from domain.record import PERSON, Record, each, fields
 
 
 def subject_of(names: Mapping[str, str]) -> str:
@@ -53,7 +53,7 @@ class Silences(Record):
     kind = "silences"
     audited = True
     expires = False
-    decisions_in = {"by_service": True}
+    decisions_in = fields(by_service=each("service only until reason routes", by=PERSON))
 
     by_service: dict[str, Silence] = {}
     """By each one's `key`."""

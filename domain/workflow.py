@@ -4,7 +4,7 @@ from domain.base import Value
 from domain.familiarity import Status
 from domain.people import Person
 from domain.ratchet import Ratchet
-from domain.record import Record
+from domain.record import PERSON, Record, fields
 
 ALL = "all"
 """The name of the kill switch for everything."""
@@ -38,7 +38,7 @@ class Workflow(Record):
     kind = "workflow"
     audited = True
     expires = False
-    decisions_in = {"kill_switch": True, "killed_by": True, "kill_reason": True}
+    decisions_in = fields("kill_switch kill_reason", killed_by=PERSON)
 
     kill_switch: bool = False
     killed_by: Person | None = None
