@@ -1,4 +1,4 @@
-"""A checkpoint: a signed list of where records' chains had got to. Checkpoints form a chain of their own."""
+"""A checkpoint: a signed list of the events that a process has added. Checkpoints form their own chain."""
 
 from base64 import b64decode, b64encode
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
-from pydantic import Field, SecretStr
+from pydantic import AwareDatetime, Field, SecretStr
 
 from domain.base import Section, Value
 
@@ -33,12 +33,21 @@ class TrailSettings(Section):
         return [*own, *self.earlier_public_keys]
 
 
-class Head(NamedTuple):
-    """A record's last event."""
+class Span(NamedTuple):
+    """Consecutive events that one process added to one record."""
 
-    number: int
+    record: str
+    first: int
+    first_at: AwareDatetime
+    last: int
+    last_at: AwareDatetime
     hash: str | None
-    at: datetime
+    """That of the last, which covers all before it."""
+
+    def ends_within(self, since: datetime, until: datetime) -> list[int]:
+        """The numbers of its first event and its last, if they are of this period."""
+        ends = (self.first, self.first_at), (self.last, self.last_at)
+        return [number for number, at in ends if since <= at < until]
 
 
 class Checkpoint(Value):
@@ -46,9 +55,9 @@ class Checkpoint(Value):
     at: datetime
     previous: str
     """The hash of the checkpoint before."""
-    heads: dict[str, Head] = {}
-    removed: dict[str, int] = {}
-    """The records that retention has deleted, each with its count of events."""
+    spans: list[Span] = []
+    removed: dict[str, AwareDatetime] = {}
+    """The records that retention is about to delete, each with a time that all its events are before."""
 
 
 class Signed(Value):

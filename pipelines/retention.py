@@ -75,7 +75,9 @@ class Retention:
             record = kind.model_validate_json(row.value)
             if record.syncing or record.idle_since is None or record.idle_since >= cutoff:
                 return
-            await self._checkpoints.mark_removed(partition, record.event_count)
+            if await self._records.has_events_since(record, cutoff):
+                return
+            await self._checkpoints.mark_removed(partition, cutoff)
             if forget := self._forget.get(kind):
                 await forget(record)
             await Channels(self._records).close_thread(record)

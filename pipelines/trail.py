@@ -3,15 +3,19 @@
 import csv
 import json
 import sqlite3
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Collection, Iterable
 from contextlib import closing
 from datetime import datetime
 from operator import itemgetter
 from typing import Any, Literal, TextIO
 
+from pydantic import ValidationError
+
+from domain.checkpoint import Checkpoint, Signed
 from domain.record import Event, Record
-from store.change import EVENTS
+from store.change import EVENTS, partition_of
 from store.checkpoints import CHECKPOINTS, SIGNED
+from store.contract import Row
 from store.records import Records, every_row
 from store.register import Register
 
@@ -22,26 +26,37 @@ CHECKPOINT, PERIOD = "checkpoint", "period"
 FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
 
 
-async def _active_since(records: Records, record: Record, since: datetime) -> bool:
-    """A quiet change adds events and leaves `updated_at`, so the last event is asked too."""
-    if record.updated_at is None or record.updated_at >= since:
-        return True
-    last = await records.events(record, after=max(record.event_count - 1, 0))
-    return any(event.at >= since for event in last)
-
-
 async def _events(
-    records: Records, kind: type[Record], since: datetime, until: datetime
+    records: Records, kind: type[Record], named: Collection[str], since: datetime, until: datetime
 ) -> AsyncIterator[dict[str, Any]]:
-    async for entry in Register(records).entries(kind):
-        record = await records.get(kind, entry.id) if entry.at < until else None
-        if record and await _active_since(records, record, since):
-            previous = None
-            async for event in records.side_rows(record, EVENTS, Event):
-                if since <= event.at < until:
-                    proof = {"decided": event.decided, "previous": previous, "hash": event.hash}
-                    yield _row(kind.kind, record.id, event) | proof
-                previous = event.hash
+    """`named` adds the records that checkpoints name: one is listed only by a job, a moment later."""
+    ids = [entry.id async for entry in Register(records).entries(kind) if entry.at < until]
+    ids += [name.partition(":")[2] for name in named if name.startswith(f"{kind.kind}:")]
+    for record_id in dict.fromkeys(ids):
+        record = await records.get(kind, record_id)
+        if record is None:
+            continue
+        recent = record.updated_at is None or record.updated_at >= since
+        if recent or partition_of(kind, record_id) in named or await records.has_events_since(record, since):
+            async for row in _rows_of(records, record, since, until):
+                yield row
+
+
+async def _rows_of(
+    records: Records, record: Record, since: datetime, until: datetime
+) -> AsyncIterator[dict[str, Any]]:
+    """From its first event of the period to its last, with no gap where replicas' clocks differ."""
+    previous, begun, held = None, False, []
+    async for event in records.side_rows(record, EVENTS, Event):
+        within = since <= event.at < until
+        if begun := begun or within:
+            proof = {"decided": event.decided, "previous": previous, "hash": event.hash}
+            held.append(_row(record.kind, record.id, event) | proof)
+        if within:
+            for row in held:
+                yield row
+            held.clear()
+        previous = event.hash or previous
 
 
 def _row(kind: str, record_id: str, event: Event) -> dict[str, Any]:
@@ -66,13 +81,33 @@ def _cell(value: object) -> str:
     )
 
 
-async def export_checkpoints(records: Records, since: datetime, until: datetime, out: TextIO) -> None:
-    """Call it before `export_trail`, so that every event which they name is in the export."""
+async def export_with_checkpoints(
+    records: Records, kinds: Iterable[type[Record]], since: datetime, until: datetime, out: TextIO
+) -> int:
+    """The checkpoints are read first, so that every event which they name is in the export."""
     period = {"since": since.isoformat(), "until": until.isoformat()}
     out.write(json.dumps({"kind": PERIOD, "record": "", "data": period}) + "\n")
+    named: dict[str, None] = {}
+    read_to = ""
     async for row in every_row(records.store, CHECKPOINTS, SIGNED):
-        number = row.key.removeprefix(SIGNED).lstrip("0")
-        out.write(json.dumps({"kind": CHECKPOINT, "record": number, "data": json.loads(row.value)}) + "\n")
+        signed, checkpoint = _checkpoint_in(row)
+        line = {"kind": CHECKPOINT, "record": str(checkpoint.number), "data": signed.model_dump()}
+        out.write(json.dumps(line) + "\n")
+        named |= {one.record: None for one in checkpoint.spans if one.ends_within(since, until)}
+        read_to = row.key
+    count = await export_trail(records, kinds, since, until, "jsonl", out, named)
+    async for row in every_row(records.store, CHECKPOINTS, SIGNED, read_to):
+        if not named.keys().isdisjoint(_checkpoint_in(row)[1].removed):
+            raise ValueError("retention deleted records of the period meanwhile. Export it again")
+    return count
+
+
+def _checkpoint_in(row: Row) -> tuple[Signed, Checkpoint]:
+    try:
+        signed = Signed.model_validate_json(row.value)
+        return signed, Checkpoint.model_validate_json(signed.text)
+    except ValidationError:
+        raise ValueError("a checkpoint cannot be read. `pawl verify` names it") from None
 
 
 async def export_trail(
@@ -82,12 +117,13 @@ async def export_trail(
     until: datetime,
     style: Format,
     out: TextIO,
+    named: Collection[str] = (),
 ) -> int:
     """Returns the number of events. They are sorted in a temporary file, so any number fits in memory."""
     with closing(sqlite3.connect("")) as sorter:
         sorter.execute("CREATE TABLE events (at REAL, row TEXT)")
         for kind in kinds:
-            async for found in _events(records, kind, since, until):
+            async for found in _events(records, kind, named, since, until):
                 at = datetime.fromisoformat(found["at"]).timestamp()
                 sorter.execute(
                     "INSERT INTO events VALUES (?, ?)", (at, json.dumps(found, ensure_ascii=False))

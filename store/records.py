@@ -6,7 +6,7 @@ import random
 from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any, TypeVar, overload
 
 from domain.clock import Clock
@@ -46,8 +46,8 @@ class Records:
     def __init__(self, store: Store, clock: Clock) -> None:
         self.store = store
         self.clock = clock
-        self.on_event: Callable[[str, Event], None] = lambda name, event: None
-        """Told of the last event of each change that this process has committed to the audit trail."""
+        self.on_events: Callable[[str, list[Event]], None] = lambda name, events: None
+        """Told of the events of each change that this process has committed to the audit trail."""
         self.followers: dict[type[Record], list[Callable[[Change[Any]], None]]] = {}
         """Each sees every change to its kind that is not quiet, last, and may add to it."""
         self._queues: dict[str, deque[_Request]] = {}
@@ -80,6 +80,11 @@ class Records:
     async def events(self, record: Record, after: int = 0, limit: int = 1000) -> list[Event]:
         rows = await self.store.rows(partition_of(type(record), record.id), EVENTS, event_key(after), limit)
         return [Event.model_validate_json(row.value) for row in rows]
+
+    async def has_events_since(self, record: Record, since: datetime) -> bool:
+        """A quiet change adds events and leaves `updated_at`, so that does not tell."""
+        last = await self.events(record, after=max(record.event_count - 1, 0))
+        return any(event.at >= since for event in last)
 
     async def trail(self, record: Record) -> list[Event]:
         return [event async for event in self.side_rows(record, EVENTS, Event)]
@@ -245,7 +250,7 @@ class Records:
         writes += [Write(key, value) for key, value in change.rows.items()]
         await self.store.commit(change.partition, writes, change.jobs)
         if change.events and (record.prefix or record.audited):
-            self.on_event(change.partition, change.events[-1])
+            self.on_events(change.partition, change.events)
 
 
 def _indexed(record: Record) -> object:

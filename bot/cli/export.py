@@ -46,7 +46,7 @@ def export(
     """Write the audit trail, or the labelled incidents as a test set."""
     from handlers.registry import KINDS
     from pipelines.incident.cases import export_labelled
-    from pipelines.trail import export_checkpoints, export_trail
+    from pipelines.trail import export_trail, export_with_checkpoints
 
     start = _time("--since", since, datetime.min.replace(tzinfo=UTC))
     end = _time("--until", until, datetime.max.replace(tzinfo=UTC))
@@ -66,9 +66,9 @@ def export(
                 output.open("w", encoding=encoding, newline="") if output else nullcontext(sys.stdout) as out
             ):
                 if checkpoints:
-                    await export_checkpoints(records, start, end, out)
-                return (
-                    counted(await export_trail(records, KINDS, start, end, chosen, out), "event") + " written"
-                )
+                    count = await export_with_checkpoints(records, KINDS, start, end, out)
+                else:
+                    count = await export_trail(records, KINDS, start, end, chosen, out)
+                return f"{counted(count, 'event')} written"
 
     typer.echo(run(write()), err=True)

@@ -83,12 +83,12 @@ def trail_settings(config: Path | None, data: Path | None) -> "TrailSettings":
     return TrailSettings(key=SecretStr(file.read_text("utf-8")) if file.exists() else None)
 
 
-def run(work: Coroutine[Any, Any, T]) -> T:
+def run(work: Coroutine[Any, Any, T], failure_code: int = 1) -> T:
     """Runs to the end. A fault in the set-up is one line rather than a traceback."""
     try:
         return asyncio.run(work)
     except (OSError, ValueError, Unavailable, NewerFormat) as error:
-        stop(str(error), code=1)
+        stop(str(error), code=failure_code)
 
 
 def calm_collector() -> None:

@@ -59,7 +59,7 @@ async def start_bot(settings: Settings, edges: Edges | None = None) -> AsyncIter
         session = await stack.enter_async_context(aiohttp.ClientSession())
         records = await open_records(settings.store, clock, identities, stack)
         checkpoints = Checkpoints(records, settings.trail)
-        records.on_event = checkpoints.note
+        records.on_events = checkpoints.note
         await stack.enter_async_context(checkpoints.running())
         prompt_reader = identities.of(settings.prompts.client_id) if settings.prompts.endpoint else None
         prompts = open_prompts(settings.prompts, prompt_reader, clock)
