@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import re
 import sys
 import time
@@ -33,6 +34,11 @@ class Served:
     def megabytes(self) -> float:
         status = Path(f"/proc/{self.pid}/status").read_text()
         return int(re.findall(r"VmRSS:\s*(\d+)", status)[0]) / 1024
+
+    @property
+    def processor_seconds(self) -> float:
+        user, system = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+        return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
 
 @asynccontextmanager
@@ -76,14 +82,14 @@ class Rig:
 
 
 @asynccontextmanager
-async def rig(store: Path, **sections: object) -> AsyncIterator[Rig]:
+async def rig(store: Path, server: str = "pawl", **sections: object) -> AsyncIterator[Rig]:
     async with AsyncExitStack() as stack:
         channel = LocalChannel()
         await channel.start()
         stack.push_async_callback(channel.close)
         settings = {"store": {"path": store}, **sections}
         bot = await stack.enter_async_context(
-            served("pawl", settings=settings, openid_url=channel.openid_url, token=channel.bot_token)
+            served(server, settings=settings, openid_url=channel.openid_url, token=channel.bot_token)
         )
         channel.bot_url = bot.url
         await channel.install()

@@ -80,6 +80,21 @@ async def pawl(settings: dict[str, Any], openid_url: str, token: str) -> None:
         await asyncio.Event().wait()
 
 
+async def unchained(**given: Any) -> None:
+    """Pawl with no hashes, digests or checkpoints, which no setting allows."""
+    from unittest.mock import patch
+
+    from store.change import Change, event_key
+    from store.checkpoints import Checkpoints
+
+    def only_store(change: Change[Any], before: str) -> None:
+        for event in change.events:
+            change.put(event_key(event.number), event)
+
+    with patch.object(Change, "seal", only_store), patch.object(Checkpoints, "note", lambda *_: None):
+        await pawl(**given)
+
+
 if __name__ == "__main__":
-    servers: dict[str, Any] = {"bare": bare, "stock": stock, "pawl": pawl}
+    servers: dict[str, Any] = {"bare": bare, "stock": stock, "pawl": pawl, "unchained": unchained}
     asyncio.run(servers[sys.argv[1]](**json.loads(sys.argv[2])))
