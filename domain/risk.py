@@ -178,7 +178,9 @@ class Risk(Record):
     prefix = "RSK"
     decisions_in = fields(
         "pack work_item state",
-        actions=each("name action_class decided_by", feedback=each("helped", by=PERSON)),
+        actions=each(
+            "name action_class", progress=fields("ended_as", by=PERSON), feedback=each("helped", by=PERSON)
+        ),
     )
 
     pack: str

@@ -73,7 +73,7 @@ DIGESTS = {
     "incident": "377d306822c47a8d5fe223d6a3b13d5f",
     "approval": "31d05148ab9e6ccc6f8ff52c9abc497c",
     "run": "3beb5c8e397e07169b7f78d145b05759",
-    "risk": "f213e2df8e6d48c17b95b005e27a1995",
+    "risk": "6d62d3fefb72a8dc7d274b75d9c045fa",
     "workflow": "bd8cb6a96d503c51703c23fac4ec7bbc",
     "silences": "b7a6cc61a4d5e13f5df82a7aaeb579af",
     "follow-up": "d3ddc0b3cad2e1f71316950eaf7924f8",
