@@ -4,6 +4,7 @@ import asyncio
 import shutil
 from collections.abc import Awaitable, Callable
 from datetime import timedelta
+from functools import partial
 from itertools import count
 from pathlib import Path
 from random import Random
@@ -23,6 +24,7 @@ from store.jobs import Job, JobHandler
 from store.records import Records
 from store.register import Register
 from store.sqlite import SqliteStore
+from tests.support.entra import CLIENT_ID, entra_server
 
 SMALL, LARGE = 10_000, 100_000
 ROUNDS, CALLS = 5, 96
@@ -34,6 +36,16 @@ SEARCHES = (
     "sev2 disk",
     "all zebra",
     "all old7 old8",
+)
+PAGES = (
+    "",
+    "incidents",
+    "incidents?state=open",
+    "incidents?q=disk+timeout&severity=2",
+    "incidents/INC-5000",
+    "approvals",
+    "risks",
+    "autonomy",
 )
 
 
@@ -75,14 +87,26 @@ async def stored_incidents(folder: Path) -> None:
     def command(text: str) -> Callable[[Rig], Awaitable[object]]:
         return lambda pawl: pawl.send(pawl.channel.activity("message", "member", text=text))
 
+    async def page(path: str, pawl: Rig) -> None:
+        async with pawl.session.get(f"{pawl.bot.url}/console/{path}", headers=signed_in) as reply:
+            reply.raise_for_status()
+            await reply.read()
+
     work: dict[str, Callable[[Rig], Awaitable[object]]] = {
         "an alert": lambda pawl: pawl.alert(f"service-{random.randrange(50)}"),
         "a click": lambda pawl: pawl.send(pawl.click("acknowledge", record=f"INC-{next(numbers)}")),
         "/incidents": command("/incidents"),
         **{f"/incidents {words}": command(f"/incidents {words}") for words in SEARCHES},
         "/stats": command("/stats"),
+        **{f"/console/{path}": partial(page, path) for path in PAGES},
     }
-    async with rig(folder / "small.db") as small, rig(folder / "large.db") as large:
+    console = {"url": "https://pawl.example.com", "client_id": CLIENT_ID}
+    async with (
+        entra_server("") as entra,
+        rig(folder / "small.db", console=console | {"authority": entra.url}) as small,
+        rig(folder / "large.db", console=console | {"authority": entra.url}) as large,
+    ):
+        signed_in = {"Authorization": f"Bearer {entra.token('member')}"}
         for name, call in work.items():
             times: list[list[float]] = [[], []]
             for _ in range(ROUNDS):

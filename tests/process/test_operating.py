@@ -90,7 +90,7 @@ async def test_real_requests_and_replies_fit_the_openapi_document(start, receive
     def check(value, part):
         schema = next(iter(part["content"].values()))["schema"]
         jsonschema.validate(value, schema | {"components": document["components"]})
-        return document["components"]["schemas"][schema["$ref"].rpartition("/")[2]]
+        return schema
 
     run = {
         "workflow": "w",
@@ -113,10 +113,8 @@ async def test_real_requests_and_replies_fit_the_openapi_document(start, receive
         "/v1/workflows/{name}"
     ]:
         served = await pawl.get(path.format(id=1, name="w"))
-        assert (
-            served.keys()
-            == check(served, document["paths"][path]["get"]["responses"]["200"])["properties"].keys()
-        )
+        name = check(served, document["paths"][path]["get"]["responses"]["200"])["$ref"].rpartition("/")[2]
+        assert served.keys() == document["components"]["schemas"][name]["properties"].keys()
 
 
 async def test_a_backlog_past_its_limit_gets_503_but_clicks_go_through(start, clock):
