@@ -165,7 +165,7 @@ def _notes(incident: Incident, detail: int) -> list[Json | None]:
         f", the last {len(shown)} shown" if len(shown) < incident.note_count else ""
     )
     return [
-        aside(f"{count}. Add one with /note in this thread; /timeline and /review have them all."),
+        aside(f"{count}. Add one with /note in its thread; /timeline and /review have them all."),
         *(
             line(bold(note.by.name), f": {shorten(note.text, 100 * detail + 100)}", When("", note.at))
             for note in shown

@@ -278,7 +278,14 @@ class Incident(Paged):
         facts |= {f"{kind}:{name.casefold()}" for kind, name in self.place.items()}
         if not self.resolved_at:
             facts |= {f"open:{self.severity}", *(["is:silenced"] if self.silenced_until else [])}
-        return terms_of(*self.place.values(), self.title, *self.causes, *list(self.rules)[:3]) | facts
+        culprits = [
+            one.service
+            for one in self.hypotheses
+            if one.verdict == "verified" and not self.is_marked_wrong(one)
+        ]
+        return (
+            terms_of(*self.place.values(), *culprits, self.title, *self.causes, *list(self.rules)[:3]) | facts
+        )
 
     @property
     def hypotheses(self) -> list[Hypothesis]:

@@ -2,16 +2,18 @@
 
 import re
 from functools import lru_cache
+from unicodedata import normalize
 
 MOST_WORDS = 36
 
 _WORD = re.compile(r"[^\W_]+")
+_ACCENT = re.compile("[\u0300-\u036f]")
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 
 
 def words_in(text: str) -> list[str]:
-    """In lower case, and without a plural's `s`."""
-    words = _WORD.findall(text.casefold())
+    """In lower case, and without accents or a plural's `s`."""
+    words = _WORD.findall(normalize("NFC", _ACCENT.sub("", normalize("NFKD", text.casefold()))))
     return [word[:-1] if len(word) > 3 and word.endswith("s") else word for word in words]
 
 

@@ -93,9 +93,10 @@ def lay_out(
 
 
 def _curve(caller: Node, callee: Node) -> str:
-    """A call that does not lead rightwards comes back to the callee's right side."""
+    """A call that does not lead rightwards comes to the callee's right side, a little lower."""
     x, y, to_y = caller.x + caller.width, caller.y + HEIGHT // 2, callee.y + HEIGHT // 2
     if callee.x > caller.x:
         return f"M{x} {y}C{x + GAP // 2} {y} {callee.x - GAP // 2} {to_y} {callee.x} {to_y}"
-    to_x = callee.x + callee.width
-    return f"M{x} {y}C{x + 30} {y} {to_x + 34} {to_y + 10} {to_x} {to_y + 10}"
+    x, bend = (x, 30) if callee.x == caller.x else (caller.x, -GAP // 2)
+    to_x, y, to_y = callee.x + callee.width, y + 12, to_y + 12
+    return f"M{x} {y}C{x + bend} {y} {to_x + 30} {to_y} {to_x} {to_y}"

@@ -9,7 +9,7 @@ from aiohttp import web
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from bot.console.sign_in import HOME
-from cards.elements import UNSEEN
+from cards.elements import UNSEEN, Json
 from cards.links import RECORD_ID
 from domain.base import fingerprint, shorten
 from domain.redaction import redact, redact_secrets
@@ -47,6 +47,13 @@ def _text_block(text: str) -> Iterator[str | datetime]:
             yield datetime.fromisoformat(piece) if place % 2 else piece
 
 
+def _form_id(actions: list[Json]) -> str:
+    """The same for every revision, so that what is typed in it can be kept."""
+    return fingerprint(
+        *(as_text([one["verb"], one["title"], one["data"] | {"revision": 0}]) for one in actions)
+    )[:12]
+
+
 def _cell(value: object) -> str:
     if isinstance(value, float):
         return f"{value:,.2f}".rstrip("0").rstrip(".") if abs(value) >= 1 else f"{value:.3g}"
@@ -68,6 +75,7 @@ _templates.filters |= {
     "duration": lambda length: duration(
         length if isinstance(length, timedelta) else timedelta(seconds=length)
     ),
+    "form_id": _form_id,
     "href": _href,
     "key": lambda value: fingerprint(as_text(value))[:12],
     "pieces": _pieces,

@@ -103,9 +103,11 @@ class Console:
         return web.Response(body=file.read_bytes(), content_type=kind, charset="utf-8", headers=headers)
 
     async def _elsewhere(self, request: web.Request) -> web.Response:
-        if request.match_info["rest"]:
-            raise Problem(404, "There is no such page.")
-        return web.Response(status=303, headers={"Location": HOME})
+        rest = request.match_info["rest"].strip("/")
+        if rest in PAGES:
+            return web.Response(status=303, headers={"Location": HOME + rest})
+        viewer, _ = await self._visit(request)
+        return self._failed(request, Problem(404, "There is no such page."), viewer)
 
     def _failed(self, request: web.Request, problem: Problem, viewer: Viewer | None = None) -> web.Response:
         signs_in = (

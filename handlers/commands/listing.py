@@ -43,7 +43,7 @@ _BEFORE = re.compile(r"(?i)(?<!\S)before[ =:](?:inc-?|#)?([0-9]{1,11})(?!\S)")
 _KNOWS = (
     "/incidents knows resolved, all, acknowledged, unacknowledged, silenced, mine, a severity such as sev1, "
     "an age such as 7d or older than 2h, and service=NAME. It looks for any other word in the title, "
-    "the service, the environment and the cause."
+    "the service, the environment, the culprit and the cause."
 )
 
 

@@ -7,6 +7,7 @@ from bot.console.pages import PAGES
 from domain.approval import Approval
 from tests.support.browser import open_page
 from tests.support.console import MARKUP, busy
+from tests.support.mitigation import Scene, flag
 from tests.support.tools import npm_package
 
 UNFOLD = """() => {
@@ -120,8 +121,12 @@ async def test_nothing_changes_its_meaning_under_an_approvers_finger(site):
         await expect(page.locator("main")).to_contain_text("Replicas: 60")
         await page.get_by_role("button", name="Approve", exact=True).click()
         await expect(page.get_by_role("alert")).to_contain_text("edited after you saw it")
-        await page.get_by_role("button", name="Show them").click()
         await expect(page.locator("main")).to_contain_text("replicas 60 → 8")
+        await page.get_by_role("button", name="Edit").click()
+        await page.get_by_label("replicas").fill("5")
+        await page.get_by_role("button", name="Approve", exact=True).click()
+        await expect(page.get_by_role("alert")).to_contain_text("would ignore what you have typed")
+        await page.get_by_role("button", name="Edit", exact=True).click()
         await page.get_by_role("button", name="Approve", exact=True).dblclick()
         await expect(page.locator("main")).to_contain_text("Approved by Approver 1")
     assert (await pawl.get(f"/v1/approvals/{id}"))["state"] == "approved"
@@ -143,7 +148,8 @@ async def test_a_live_page_takes_new_words_in_place_and_asks_before_anything_mov
         await pawl.settle()
         await refresh(page)
         assert await row.bounding_box() == place
-        await page.get_by_role("button", name="Show them").click()
+        await expect(page.locator("#notice")).to_contain_text("New: INC-3, Sev1 and open")
+        await page.get_by_role("button", name="Update the page").click()
         await expect(page.locator(".rows li").first).to_contain_text("INC-3")
 
 
@@ -159,7 +165,7 @@ async def test_what_was_typed_outlives_updates_an_expired_session_and_an_outage(
         await pawl.click("member", "INC-1", "acknowledge")
         await refresh(page)
         await expect(cause).to_be_focused()
-        await page.get_by_role("button", name="Show them").click()
+        await page.get_by_role("button", name="Update the page").click()
         await expect(page.locator("#head")).to_contain_text("Acknowledged by Member")
         clock.advance(hours=9)
         await refresh(page)
@@ -174,3 +180,17 @@ async def test_what_was_typed_outlives_updates_an_expired_session_and_an_outage(
         await confirm.click()
         await expect(page.get_by_role("alert")).to_contain_text("may or may not have been done")
         await expect(cause).to_have_value("The pool was too small")
+
+
+async def test_whoever_confirms_a_runbook_sees_it_judged(site, clock, tmp_path, receiver):
+    scene = await Scene(site.start, clock, tmp_path / "shop").start(runbooks={"flag": flag(receiver)})
+    await scene.breaks()
+    async with open_page() as page:
+        await site.sign_in(page, "commander", "incidents/INC-1")
+        await page.get_by_role("button", name="Switch off per-line", exact=True).click()
+        await page.get_by_role("button", name="Confirm: Switch off per-line").click()
+        await expect(page.locator("#findings")).to_contain_text("by Commander")
+        await scene.pawl.settle()
+        await scene.judged(mended=True)
+        await expect(page.locator("#findings")).to_contain_text("Recovered", timeout=15_000)
+    assert len(receiver.done) == 1

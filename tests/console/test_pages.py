@@ -25,7 +25,13 @@ async def test_last_months_incident_is_found_with_its_whole_evidence(site, clock
     await scene.pawl.alert("storefront", severity=3)
     await scene.pawl.settle()
     period = f"since={then - timedelta(days=1)}&until={then + timedelta(days=1)}"
-    for search in ("q=QUOTE+loop", period, "state=resolved&service=+Storefront&severity=1&q=&since="):
+    for search in (
+        "q=QUÖTE+loop",
+        "q=checkout",
+        "q=sev1+storefront",
+        period,
+        "state=resolved&service=+Storefront&severity=1&q=&since=",
+    ):
         assert await site.listed(f"incidents?{search}") == ["INC-1"], search
     assert await site.listed("incidents?state=open") == ["INC-2"]
     page = await site.read("incidents?q=inc+1")
@@ -86,6 +92,7 @@ async def test_deciding_while_paging_skips_no_approval(site):
     assert own in await site.listed(later, "approver-2")
     assert await site.listed("approvals", "member") == []
     await pawl.settle(1)
+    assert "22 with earlier deadlines still waiting" in await site.read(later, "approver-1")
     assert len(await site.listed("approvals?whose=all", "member")) == 25
 
 
@@ -126,6 +133,8 @@ async def test_a_private_incident_shows_on_no_page_to_outsiders(site, clock, tmp
     await teams.install(route["channel"])
     await scene.breaks()
     await scene.click("mitigate")
+    await site.ask(title="Restart checkout", incident="INC-1")
+    await scene.pawl.settle()
     [result, *_] = [one for one in links(await site.html("incidents/INC-1", FIRST)) if "/results/" in one]
 
     async def check():

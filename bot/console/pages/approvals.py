@@ -25,6 +25,7 @@ async def inbox(visit: Visit) -> Page:
     pending = await read_pending(pawl.index, pawl.records.clock())
     mine = {id: one for id, one in pending.items() if one.is_for(visit.person, pawl.roles)}
     ids = by_deadline(mine if asked.whose == "mine" else pending)
+    total = len(ids)
     if (after := read_id(Approval, asked.after)) and (last := await pawl.records.get(Approval, after)):
         ids = [id for id in ids if turn_of(id, pending[id].deadline) > turn_of(last.id, last.deadline)]
     found = await pawl.records.get_many(Approval, ids[:LISTED])
@@ -38,6 +39,8 @@ async def inbox(visit: Visit) -> Page:
         mine=len(mine),
         everyone=len(pending),
         cards={one.id: approval_card(one) for one in shown},
+        titles={one.id: one.title for one in shown},
+        earlier=total - len(ids),
         last=ids[LISTED - 1] if len(ids) > LISTED else None,
     )
 

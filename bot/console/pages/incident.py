@@ -16,7 +16,7 @@ from domain.errors import NotFound
 from domain.incident import Incident
 from domain.investigation import Investigation, QueryRun
 from pipelines.incident.history import ASKED, review_of
-from pipelines.incident.investigation.evidence import Evidence
+from pipelines.incident.investigation.evidence import Evidence, Finding, Link
 from pipelines.incident.investigation.journal import with_whole_queries
 from pipelines.incident.investigation.stacks import FRAMES
 from pipelines.incident.passes import IncidentJournal, passes_of
@@ -45,7 +45,6 @@ async def incident(visit: Visit) -> Page:
     findings = evidence.findings if evidence else []
     culprit = _culprit(one, chosen) if chosen else None
     abnormal = {each.service for each in findings if each.abnormal}
-    links = {(link.commit, link.method): link for each in findings for link in each.links}
     shipped = chain.from_iterable(evidence.deployments.values() if evidence else ())
     blamed = {
         commit.sha
@@ -70,7 +69,7 @@ async def incident(visit: Visit) -> Page:
         culprit=culprit,
         graph=evidence and lay_out(evidence.calls, evidence.service, culprit, abnormal),
         blamed=blamed,
-        changes=sorted(links.values(), key=lambda link: (link.commit not in blamed, -link.strength)),
+        changes=sorted(_changes(findings, chosen), key=lambda pair: pair[0].commit not in blamed),
         deployments=sorted(shipped, key=lambda each: each.at, reverse=True),
         results=await asyncio.gather(*(_read(journal, *each) for each in await _queries(visit, one, chosen))),
         rows_inline=ROWS_INLINE,
@@ -93,6 +92,16 @@ def _decisions(whole: Incident) -> Json:
     found = whole.investigation
     bare = found and found.model_copy(update={"chart": None, "shelf": None, "queries": []})
     return incident_card(whole.model_copy(update={"investigation": bare, "recovery_chart": None}))
+
+
+def _changes(findings: list[Finding], chosen: Investigation | None) -> list[tuple[Link, Finding]]:
+    """Each changed method once, with the finding that points at it: a hypothesis's own, if there is one."""
+    claims = {(each.service, each.query) for each in (chosen.hypotheses if chosen else ())}
+    found: dict[tuple[str, str], tuple[Link, Finding]] = {}
+    for finding in sorted(findings, key=lambda each: (each.service, each.query) not in claims):
+        for link in finding.links:
+            found.setdefault((link.commit, link.method), (link, finding))
+    return list(found.values())
 
 
 async def _passes(visit: Visit, one: Incident) -> tuple[list[Investigation], Investigation | None]:

@@ -13,9 +13,10 @@ from domain.errors import Refused
 from domain.incident import Incident
 from domain.references import page_of, take_id
 from domain.search import words_in
+from handlers.commands.arguments import read_severity
 from handlers.commands.listing import MOST_WORDS
 from pipelines.incident.finding import Filter, find_incidents
-from store.register import LARGEST_NUMBER
+from store.register import LARGEST_NUMBER, read_id
 
 LISTED, OPEN_LISTED = 50, 200
 
@@ -32,14 +33,15 @@ class Search(BaseModel):
 
 async def search(visit: Visit) -> Page:
     pawl, asked = visit.pawl, visit.query(Search)
-    record_id, rest = take_id(asked.q)
-    if record_id and not rest:
+    if record_id := take_id(asked.q)[0] or (asked.q.startswith("#") and read_id(Incident, asked.q)):
         raise web.HTTPSeeOther(f"{HOME}{page_of(record_id)}")
-    if len(words := set(words_in(asked.q))) > MOST_WORDS:
+    severities = {word: read_severity(word) for word in asked.q.split() if word.lower().startswith("sev")}
+    rest = " ".join(word for word in asked.q.split() if severities.get(word) is None)
+    if len(words := set(words_in(rest))) > MOST_WORDS:
         raise Refused(f"A search takes at most {MOST_WORDS} words.")
     wanted = Filter(
         asked.state,
-        set() if asked.severity is None else {asked.severity},
+        {one for one in (asked.severity, *severities.values()) if one is not None},
         words | ({f"service:{asked.service.casefold()}"} if asked.service else set()),
         datetime.combine(asked.since, time.min, UTC) if asked.since else None,
         datetime.combine(asked.until, time.min, UTC) + timedelta(days=1) if asked.until else None,

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 from bot.console.charts import Plot, bar_plot, line_plot
 from bot.console.pages.visit import Page, Visit
 from cards.stats import figures_of
+from domain.chart import figure
 from domain.figures import DayFigures, Sample, loads
 from domain.risk import Risk
 from domain.workflow import ALL
@@ -54,6 +55,13 @@ async def overview(visit: Visit) -> Page:
 
 def _median(days: Sequence[DayFigures], step: str) -> Plot | None:
     samples = [(day.created_at, Sample(f"{step}_seconds", [day])) for day in days]
-    points = [(at, sample.median / 60) for at, sample in samples if sample.cases]
-    title = f"Median minutes to {step}"
-    return line_plot(title, {title: points}, lambda minutes: f"{minutes:,.4g}", daily=True)
+    points = [(at, sample.median) for at, sample in samples if sample.cases]
+    most = max((seconds for _, seconds in points), default=0)
+    unit, size = ("h", 3600) if most >= 7200 else ("min", 60) if most >= 120 else ("s", 1)
+    title = f"Median time to {step}"
+    return line_plot(
+        title,
+        {title: [(at, one / size) for at, one in points]},
+        lambda value: figure(value, unit),
+        daily=True,
+    )

@@ -55,14 +55,14 @@ class Visit:
         return record
 
     async def sees(self, record: Record) -> bool:
-        """An approval for a private incident's action is also for those who are asked to decide it."""
+        """An approval that names a private incident is also for those who are asked to decide it."""
         pawl = self.pawl
-        if isinstance(record, Approval) and record.subject and kind_of(record.subject) is Incident:
-            if not pawl.access.hides_anything or any(
-                pawl.roles.belongs(self.person, one) for one in record.roles
-            ):
-                return True
-            record = await pawl.records.get(Incident, record.subject) or record
+        if isinstance(record, Approval) and pawl.access.hides_anything:
+            named = [one for one in (record.subject, record.incident) if one and kind_of(one) is Incident]
+            asked = any(pawl.roles.belongs(self.person, one) for one in record.roles)
+            return asked or all(
+                pawl.access.sees(self.person, one) for one in await pawl.records.get_many(Incident, named)
+            )
         return not isinstance(record, Incident) or pawl.access.sees(self.person, record)
 
     async def timeline(self, record: Record) -> list[Event]:

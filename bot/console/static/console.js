@@ -1,10 +1,17 @@
 // What every page does: presses buttons, unfolds, and keeps itself up to date.
-import { adopt, differs, parse, partsOf, replace, unfold } from "./live.js";
+import { adopt, differs, parse, partsOf, replace, twinOf, typedIn, unfold } from "./live.js";
 import { notify } from "./notice.js";
 
 const REFRESH_MS = 5000;
 const PATIENCE_MS = 20000;
+const STILL_MS = 2000;
 let site;
+/** The part whose button was pressed last. Its reader waits for what follows, so it may move while they keep still. */
+let followed = "";
+let stirredAt = 0;
+let lastFocus = null;
+/** What the page showed when it was last up to date. */
+let known = null;
 /** Counts presses, so that a page that was fetched before one is not shown after it. */
 let presses = 0;
 
@@ -14,6 +21,9 @@ export function run(given) {
   adopt(document.body);
   addEventListener("click", click);
   addEventListener("submit", (event) => event.target.closest(".card") && event.preventDefault());
+  for (const type of ["pointermove", "pointerdown", "keydown", "wheel"]) addEventListener(type, () => (stirredAt = Date.now()));
+  addEventListener("focusin", ({ target }) => target.closest?.("[data-live]") && (lastFocus = target));
+  addEventListener("hashchange", () => (known = null));
   document.addEventListener("visibilitychange", refresh);
   const again = () => setTimeout(() => refresh().finally(again), REFRESH_MS);
   again();
@@ -41,23 +51,38 @@ export async function refresh() {
     const decided = partsOf(document).filter((part) => part.style.minHeight && !page.getElementById(part.id));
     const sources = await Promise.all(decided.slice(-3).map((part) => read(part.dataset.source)));
     if (path !== site.here() || pressed !== presses) return;
-    let behind = partsOf(page).some((part) => !document.getElementById(part.id));
+    known ??= newsIn(document);
     for (const old of partsOf(document)) {
-      const fresh = [page, ...sources].map((one) => (one === page || decided.includes(old)) && one.getElementById(old.id)).find(Boolean);
-      if (fresh ? differs(old, fresh) && !replace(old, fresh) : !decided.includes(old)) behind = true;
+      const fresh = [page, ...(decided.includes(old) ? sources : [])].map((one) => one.getElementById(old.id)).find(Boolean);
+      const force = old.id === followed && Date.now() - stirredAt > STILL_MS && !old.ariaBusy && !old.querySelector("form:not([hidden])");
+      old.classList.toggle("behind", fresh ? differs(old, fresh) && !replace(old, fresh, { force }) : !decided.includes(old));
     }
-    notify(behind ? "There are updates." : "", "Show them", showUpdates);
+    const behind = document.querySelector(".behind") || partsOf(page).some((part) => !document.getElementById(part.id));
+    tell(behind && newsIn(page).filter((one) => !known.includes(one)));
   } catch (error) {
     sayStale(error);
   }
+}
+
+const newsIn = (page) => [...page.querySelectorAll("[data-news]")].map((one) => one.dataset.news);
+
+/** `news` is what the page has not taken in, or false if it is up to date. */
+function tell(news) {
+  if (!news) known = null;
+  document.title = (news ? "• " : "") + document.title.replace(/^• /, "");
+  const more = news.length > 1 ? ` (and ${news.length - 1} more)` : "";
+  notify(!news ? "" : news.length ? `New: ${news[0]}${more}` : "There are updates.", "Update the page", showUpdates);
 }
 
 async function showUpdates() {
   const main = document.querySelector("main");
   try {
     replace(main, (await read(site.here())).querySelector("main"), { force: true });
-    document.querySelector("main").focus({ preventScroll: true });
-    notify("");
+    const shown = document.querySelector("main");
+    const part = lastFocus && document.getElementById(lastFocus.closest("[data-live]").id);
+    const twin = part && twinOf(lastFocus, part);
+    (twin?.checkVisibility() ? twin : (part ?? shown)).focus({ preventScroll: true });
+    tell(false);
   } catch (error) {
     sayStale(error);
   }
@@ -70,21 +95,28 @@ function click(event) {
   else if (button?.dataset.press && event.detail < 2) press(button);
 }
 
-function say(after, text) {
-  after.after(Object.assign(document.createElement("p"), { className: "said", role: "alert", textContent: text }));
+/** Says it below the button, or at the end of the card if the button is gone. */
+function say(part, button, text) {
+  const shown = document.getElementById(part.id);
+  const twin = [...shown.querySelectorAll("[data-press]")].find((one) => one.textContent === button.textContent && one.checkVisibility());
+  const place = (button.isConnected ? button : twin)?.parentElement ?? shown.querySelector(".card").lastElementChild;
+  shown.querySelector(".said")?.remove();
+  if (text) place.after(Object.assign(document.createElement("p"), { className: "said", role: "alert", textContent: text }));
 }
 
 async function press(button) {
   const part = button.closest("[data-live]");
   const form = button.form;
   const inputs = "inputs" in button.dataset;
-  if (part.ariaBusy === "true" || (inputs && !form.reportValidity())) return;
+  if (part.ariaBusy || (inputs && !form.reportValidity())) return;
+  if (!inputs && typedIn(button.parentElement.parentElement).length) {
+    return say(part, button, `“${button.textContent}” would ignore what you have typed below. Use the form's own button, or close the form.`);
+  }
   const { verb, data } = JSON.parse(button.dataset.press);
   const typed = inputs ? Object.fromEntries([...form.elements].filter((one) => one.name).map((one) => [one.name, one.value])) : {};
-  part.querySelector(".said")?.remove();
   part.ariaBusy = "true";
   presses += 1;
-  let answer;
+  let said = "Pawl did not answer, so this may or may not have been done. Reload to see.";
   try {
     const response = await site.fetch("/console/press", {
       method: "POST",
@@ -92,18 +124,26 @@ async function press(button) {
       body: JSON.stringify({ verb, data: { ...typed, ...data } }),
       signal: AbortSignal.timeout(PATIENCE_MS),
     });
-    answer = await response.json();
-    if (!response.ok) return say(button.parentElement, answer.detail + (response.status === 401 ? " Nothing was done. Reload to sign in." : ""));
-    const source = part.dataset.source;
-    const fresh = (await read(source ?? site.here())).getElementById(part.id);
-    // In a list, a decided one keeps its room, so that the next one's buttons stay where they are.
-    if (source) part.style.minHeight = `${part.offsetHeight}px`;
-    replace(part, fresh, { force: true, sent: form });
-    if (answer.detail) say(document.getElementById(part.id).querySelector(".card").lastElementChild, answer.detail);
+    const { detail } = await response.json();
+    said = response.ok ? "That was done, but the page could not be updated. Reload it." : detail;
+    if (response.status === 401) said += " Nothing was done. Reload to sign in.";
+    await showOutcome(part, response.ok, form);
+    said = detail;
   } catch {
-    say(button.parentElement, answer ? "That was done, but the page could not be updated. Reload it." : "Pawl did not answer, so this may or may not have been done. Reload to see.");
+    // `said` holds what is known by now.
   } finally {
     part.ariaBusy = null;
     presses += 1;
+    say(part, button, said);
   }
+}
+
+async function showOutcome(part, done, form) {
+  const source = part.dataset.source;
+  const fresh = (await read(source ?? site.here())).getElementById(part.id);
+  if (!(done || differs(part, fresh))) return;
+  // In a list, a decided one keeps its room, so that the next one's buttons do not slide up.
+  if (source) part.style.minHeight = `${part.offsetHeight}px`;
+  followed = done && part.localName === "section" ? part.id : "";
+  replace(part, fresh, { force: true, sent: done ? form : null });
 }

@@ -3,7 +3,7 @@
 const CONTROLS = "a, button, summary, input, select, textarea";
 const CLOCK = { hour: "2-digit", minute: "2-digit", hourCycle: "h23" };
 const DAY = { day: "numeric", month: "short" };
-const FORMATS = { second: { ...CLOCK, second: "2-digit" }, minute: CLOCK, hour: { ...DAY, ...CLOCK } };
+const FORMATS = { second: { ...CLOCK, second: "2-digit" }, minute: CLOCK, both: CLOCK, hour: { ...DAY, ...CLOCK } };
 const asServed = new WeakMap();
 
 export const parse = (html) => new DOMParser().parseFromString(html, "text/html");
@@ -15,7 +15,9 @@ export function adopt(root) {
   for (const one of root.querySelectorAll("[data-time]")) {
     const at = new Date(one.dataset.time);
     const year = at.getFullYear() === new Date().getFullYear() ? undefined : "numeric";
-    one.textContent = at.toLocaleString(undefined, FORMATS[one.dataset.unit] ?? { ...FORMATS.hour, year });
+    // Findings give their times in UTC, so a chart's marks keep that too.
+    const served = one.dataset.unit === "both" && at.getTimezoneOffset() ? ` (${one.textContent})` : "";
+    one.textContent = at.toLocaleString(undefined, FORMATS[one.dataset.unit] ?? { ...FORMATS.hour, year }) + served;
     if (one.localName === "time") one.title = at.toLocaleString(undefined, { dateStyle: "full", timeStyle: "long" });
   }
   const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
@@ -30,8 +32,8 @@ export function unfold(button, root, open) {
 }
 
 const meaningOf = (control) => control.dataset.press ?? control.getAttribute("href") ?? control.getAttribute("aria-controls") ?? control.name ?? control.parentElement.id;
-const twinOf = (control, root) => [...root.querySelectorAll(control.localName)].find((one) => meaningOf(one) === meaningOf(control));
-const typedIn = (part) => [...part.querySelectorAll("input, textarea, select")].filter(
+export const twinOf = (control, root) => [...root.querySelectorAll(control.localName)].find((one) => meaningOf(one) === meaningOf(control));
+export const typedIn = (part) => [...part.querySelectorAll("input, textarea, select")].filter(
   (field) => field.checkVisibility() && (field.options ? !field.selectedOptions[0].defaultSelected : field.value !== field.defaultValue));
 
 /** What is in view: where each piece is, and what each control would do. */
@@ -41,6 +43,13 @@ function view() {
     if (!one.checkVisibility() || bottom < 0 || top > innerHeight) return [];
     return [[one.localName, Math.round(top), ...(one.matches(CONTROLS) ? [Math.round(left / 24), meaningOf(one)] : [])].join()];
   });
+}
+
+/** Whether a button that the reader may have come past would now do something else. */
+function changesTerms(old, fresh) {
+  const [before, after] = [old, fresh].map((part) => [...part.querySelectorAll("[data-press]")].map((one) => one.dataset.press));
+  const verbs = new Set(before.map((one) => JSON.parse(one).verb));
+  return old.getBoundingClientRect().top < innerHeight && after.some((one) => !before.includes(one) && verbs.has(JSON.parse(one).verb));
 }
 
 /** A copy of `fresh`, unfolded and filled in as `old` is, apart from the form that has just been sent. */
@@ -61,7 +70,7 @@ function dressed(old, fresh, sent) {
 /** Without `force`, gives up and returns false if the reader would notice anything but new words. */
 export function replace(old, fresh, { force = false, sent = null } = {}) {
   const selection = getSelection();
-  if (!force && (old.ariaBusy || typedIn(old).length || (!selection.isCollapsed && selection.containsNode(old, true)))) return false;
+  if (!force && (old.ariaBusy || typedIn(old).length || changesTerms(old, fresh) || (!selection.isCollapsed && selection.containsNode(old, true)))) return false;
   const focused = old.contains(document.activeElement) && document.activeElement;
   const [before, scrolled, { bottom }] = [view(), scrollY, old.getBoundingClientRect()];
   const part = dressed(old, fresh, sent);

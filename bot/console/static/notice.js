@@ -8,5 +8,5 @@ export function notify(text, title, act) {
   if (!text) return;
   const line = place.appendChild(document.createElement("div"));
   line.appendChild(document.createElement("span")).textContent = text;
-  Object.assign(line.appendChild(document.createElement("button")), { type: "button", textContent: title, onclick: act });
+  Object.assign(line.appendChild(document.createElement("button")), { type: "button", textContent: title, onclick: act, accessKey: "u" });
 }
