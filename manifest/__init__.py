@@ -32,10 +32,11 @@ def build_manifest(app_id: UUID, menu: Mapping[str, str], website: str = NO_WEBS
 
 def with_tab(manifest: Mapping[str, Any], url: str, client_id: UUID, resource: str) -> dict[str, Any]:
     """Adds the console as a personal tab, after the chat. A newer version lets Teams take it as an update."""
+    major, minor, patch = manifest["version"].split(".", 2)
     tab = {"entityId": TAB, "name": "Console", "contentUrl": f"{url}/console/tab", "scopes": ["personal"]}
     return {
         **manifest,
-        "version": "1.1.0",
+        "version": f"{major}.{int(minor) + 1}.{patch}",
         "staticTabs": [{"entityId": "conversations", "scopes": ["personal"]}, tab],
         "validDomains": [urlsplit(url).netloc],
         "webApplicationInfo": {"id": str(client_id), "resource": resource},

@@ -33,13 +33,21 @@ async def _events(
     ids = [entry.id async for entry in Register(records).entries(kind) if entry.at < until]
     ids += [name.partition(":")[2] for name in named if name.startswith(f"{kind.kind}:")]
     for record_id in dict.fromkeys(ids):
-        record = await records.get(kind, record_id)
-        if record is None:
-            continue
-        recent = record.updated_at is None or record.updated_at >= since
-        if recent or partition_of(kind, record_id) in named or await records.has_events_since(record, since):
-            async for row in _rows_of(records, record, since, until):
-                yield row
+        try:
+            if (record := await records.get(kind, record_id)) is None:
+                continue
+            recent = record.updated_at is None or record.updated_at >= since
+            if (
+                recent
+                or partition_of(kind, record_id) in named
+                or await records.has_events_since(record, since)
+            ):
+                async for row in _rows_of(records, record, since, until):
+                    yield row
+        except ValidationError:
+            raise ValueError(
+                f"a row of the {kind.kind} {record_id} cannot be read. Run `pawl verify`"
+            ) from None
 
 
 async def _rows_of(

@@ -21,6 +21,9 @@ from store.records import RECORD, Records, every_row
 from store.register import Register
 
 AT_ONCE = 50
+NO_EXPORT = (
+    "that is no export in JSON Lines. A CSV export cannot be verified, and a backup only once restored"
+)
 ALL_TIME = datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC)
 
 
@@ -205,7 +208,7 @@ def verify_export(lines: Iterable[str], witness: Witness) -> Report:
                 _take_line(text, witness, chains)
         except (ValueError, LookupError, TypeError):
             if number == 1:
-                raise ValueError("that is no export in JSON Lines. A CSV export cannot be verified") from None
+                raise ValueError(NO_EXPORT) from None
             witness.report.broken.append((f"line {number}", "it cannot be read"))
     if not (chains or witness.report.checkpoints or witness.report.broken):
         raise ValueError("that export holds no event and no checkpoint")

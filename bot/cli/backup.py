@@ -9,12 +9,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bot.cli.process import Config, Data, opened_records, run, stop, store_settings
+from bot.cli.process import Config, Data, opened_records, run, stop, store_settings, trail_settings
+from bot.demo import DEMO_KEY
 from domain.people import Person
 from domain.text import counted
 from store.contract import Unavailable
 
 if TYPE_CHECKING:
+    from domain.checkpoint import TrailSettings
     from store.azure import AzureStore
     from store.migrate import Totals
 
@@ -92,7 +94,7 @@ def restore(
     from store.azure import AzureStore
     from store.backup import copy_sqlite, totals_in
 
-    target = store_settings(config, data)
+    target, trail = store_settings(config, data), trail_settings(config, data)
     if not file.is_file():
         stop(f"there is no file {file}")
     if not target.is_azure and any(lexists(f"{target.path}{end}") for end in ("", "-wal", "-journal")):
@@ -104,7 +106,7 @@ def restore(
             target.path.parent.mkdir(parents=True, exist_ok=True)
         with _draft(None if target.is_azure else target.path.parent) as draft:
             copy_sqlite(file, draft)
-            await _prepare(draft, hold, skip_ids)
+            await _prepare(draft, hold, skip_ids, trail)
             if target.is_azure:
                 async with opened_records(config, data) as records:
                     assert isinstance(records.store, AzureStore)
@@ -114,17 +116,21 @@ def restore(
         return totals
 
     typer.echo(f"Restored {_sized(run(copy()))}.")
+    if trail.key is None:
+        where = f"Copy its {DEMO_KEY} into {data}" if data else "Set the same trail.key"
+        typer.echo(f"If this store's checkpoints were signed: {where} before you start the bot.")
     if hold:
         typer.echo(
             "The kill switch is on. Start the bot, check what /autonomy lists as held, then /resume all."
         )
 
 
-async def _prepare(draft: Path, hold: bool, skip_ids: int) -> None:
+async def _prepare(draft: Path, hold: bool, skip_ids: int, trail: "TrailSettings") -> None:
     """Before the copy, which takes rows before jobs, so that no job is ever there without the switch."""
     from domain.workflow import ALL
     from handlers.registry import KINDS
     from pipelines.switches import Switches
+    from store.checkpoints import Checkpoints
     from store.register import Register
 
     async with opened_records(None, draft.parent) as records:
@@ -132,7 +138,11 @@ async def _prepare(draft: Path, hold: bool, skip_ids: int) -> None:
             if kind.prefix and skip_ids:
                 await Register(records).skip(kind, skip_ids)
         if hold:
-            await Switches(records, []).turn(ALL, True, RESTORER, WHY_HELD)
+            checkpoints, switches = Checkpoints(records, trail), Switches(records, [])
+            records.on_events = checkpoints.note
+            await switches.turn(ALL, True, RESTORER, WHY_HELD)
+            await Register(records).enlist(await switches.read(ALL))
+            await checkpoints.flush()
 
 
 async def _fill(store: "AzureStore", draft: Path) -> None:

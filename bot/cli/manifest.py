@@ -7,7 +7,7 @@ from uuid import UUID
 
 import typer
 
-from bot.cli.process import Config, stop
+from bot.cli.process import Config, stop, stopping_on_bad_settings
 from manifest import NO_WEBSITE, build_manifest, build_package, with_tab
 
 if TYPE_CHECKING:
@@ -18,18 +18,24 @@ NO_APP_ID = f"there is no app id: pass --app-id, or set teams.app_id in the sett
 
 
 def _read(given: str | None, config: Path | None) -> "tuple[UUID, ConsoleSettings | None]":
-    from bot.settings import BadSettings, load_settings
+    from bot.draft_settings import check_draft
+    from bot.settings import BadSettings, read_settings
 
-    if given is None:
+    draft = None
+    with stopping_on_bad_settings():
         try:
-            settings = load_settings(config)
+            draft = check_draft(read_settings(config))
         except BadSettings as error:
-            stop(NO_APP_ID + "".join(f"\n  {line}" for line in str(error).splitlines()))
-        return settings.teams.app_id, settings.console
-    if config:
-        stop("pass --app-id or --config, not both")
+            if config or given is None:
+                raise
+            typer.echo(f"pawl: the settings are wrong, so they are not used: {error}", err=True)
+    console = draft.settings.console if draft else None
+    if given is None:
+        if draft is None or "teams.app_id" in draft.unset:
+            stop(NO_APP_ID)
+        return draft.settings.teams.app_id, console
     try:
-        return UUID(given.strip().strip("\"'")), None
+        return UUID(given.strip().strip("\"'")), console
     except ValueError:
         stop(f"--app-id is not a GUID. {WHERE}" if given.strip() else NO_APP_ID)
 
@@ -60,4 +66,5 @@ def manifest(
         output.write_bytes(build_package(built))
     except OSError as error:
         stop(f"{output}: {error.strerror}", code=1)
-    typer.echo(f"Wrote {output} for the bot {bot}. In Teams: Apps > Manage your apps > Upload an app.")
+    tab = f", with the console's tab at {console.url}" if console else ""
+    typer.echo(f"Wrote {output} for the bot {bot}{tab}. In Teams: Apps > Manage your apps > Upload an app.")

@@ -42,6 +42,15 @@ def settings_from(config: Path | None) -> "Settings":
         return load_settings(config)
 
 
+def drafted(config: Path | None) -> "Settings":
+    """For a command that needs neither the tenant's ids nor anyone's secret, which a deployment supplies."""
+    from bot.draft_settings import check_draft
+    from bot.settings import read_settings
+
+    with stopping_on_bad_settings():
+        return check_draft(read_settings(config)).settings
+
+
 @contextmanager
 def stopping_on_bad_settings() -> Iterator[None]:
     from bot.settings import BadSettings
@@ -55,7 +64,7 @@ def stopping_on_bad_settings() -> Iterator[None]:
 def store_settings(config: Path | None, data: Path | None) -> "StoreSettings":
     from store.settings import StoreSettings
 
-    return StoreSettings(path=data / "pawl.db") if data else settings_from(config).store
+    return StoreSettings(path=data / "pawl.db") if data else drafted(config).store
 
 
 @asynccontextmanager
@@ -78,7 +87,7 @@ def trail_settings(config: Path | None, data: Path | None) -> "TrailSettings":
     from domain.checkpoint import TrailSettings
 
     if data is None:
-        return settings_from(config).trail
+        return drafted(config).trail
     file = data / DEMO_KEY
     return TrailSettings(key=SecretStr(file.read_text("utf-8")) if file.exists() else None)
 

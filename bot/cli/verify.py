@@ -55,6 +55,8 @@ def verify(
     report = run(check(), failure_code=2)
     for line in (*_verdict(report), *_limits(report)):
         typer.echo(printable(line))
+    if export:
+        typer.echo("An export holds only events, so the records' decisions were not compared with them.")
     if report.broken or report.lacks_signature:
         raise typer.Exit(1)
 

@@ -82,10 +82,7 @@ class Console:
             return web.Response(status=other.status, headers={"Location": str(other.location)})
         except Exception as error:
             return self._failed(request, as_problem(error), viewer)
-        now = self._pawl.records.clock()
-        return render(
-            made.template, title=made.title, viewer=viewer, url=request.rel_url, now=now, **made.values
-        )
+        return render(made.template, title=made.title, viewer=viewer, url=request.rel_url, **made.values)
 
     async def _press(self, request: web.Request) -> web.Response:
         _, visit = await self._visit(request)

@@ -62,15 +62,16 @@ def local_settings(channel: LocalChannel, *changes: dict[str, Any]) -> Settings:
 
 
 def kept_in(data: Path) -> dict[str, Any]:
-    """The settings of a demo's store, and of a key for its checkpoints, which is made on the first run."""
-    key = data / DEMO_KEY
-    if not key.exists():
+    """The settings of a demo's store, and of the key of its checkpoints.
+
+    Only a new store gets a new key: in a restored one, it would make the earlier checkpoints look forged.
+    """
+    store, key = data / "pawl.db", data / DEMO_KEY
+    if not (key.exists() or store.exists()):
         key.touch(0o600)
         key.write_text(token_hex(32), "utf-8")
-    return {
-        "store": {"path": data / "pawl.db"},
-        "trail": {"key": key.read_text("utf-8"), "checkpoint_seconds": 2},
-    }
+    trail = {"key": key.read_text("utf-8") if key.exists() else None, "checkpoint_seconds": 2}
+    return {"store": {"path": store}, "trail": trail}
 
 
 def local_edges(channel: LocalChannel, clock: Clock, routes: Sequence[web.RouteDef] = ()) -> Edges:

@@ -39,11 +39,12 @@ STORIES: list[Callable[[Stage], Awaitable[Story]]] = [
 @asynccontextmanager
 async def start_demo(data: Path, changes: dict[str, Any], samples: bool) -> AsyncIterator[Bot]:
     data.mkdir(parents=True, exist_ok=True)
+    restored = (data / "pawl.db").exists() and not (data / "channel.db").exists()
     async with AsyncExitStack() as stack:
         channel = LocalChannel(state_file=data / "channel.db", tenant=DEMO_TENANT)
         stack.push_async_callback(channel.close)
         await channel.start()
-        resumed = bool(channel.messages())
+        resumed = restored or bool(channel.messages())
         stage = Stage(data, channel, await stack.enter_async_context(aiohttp.ClientSession()), stack)
         stories = [await story(stage) for story in STORIES]
 

@@ -79,7 +79,7 @@ async def test_text_stays_text_and_fits_a_phone(bot, page):
     await bot.post(carrying(card(block(markup), run(markup), run("x" * 300), split, actions=[script])))
     await expect(page.get_by_text(markup)).to_have_count(2)
     await expect(page.get_by_text("{{TIME(")).to_be_visible()
-    await expect(page.get_by_role("link")).to_have_text(["Runbook"])
+    await expect(page.locator("main").get_by_role("link")).to_have_text(["Runbook"])
     overflowing = "all => all.filter(each => each.scrollWidth > each.clientWidth).length"
     assert await page.locator("html, #scroller, .card").evaluate_all(overflowing) == 0
 

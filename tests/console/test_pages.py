@@ -1,10 +1,16 @@
 """What the pages hold, and for whom."""
 
 import re
-from datetime import timedelta
+from datetime import datetime, timedelta
+
+import aiohttp
+import pytest
 
 from bot.console.pages import PAGES
+from bot.demo.run import start_demo
 from domain.approval import Approval
+from store.contract import FORMAT
+from tests.formats import kept
 from tests.support.console import AlwaysSampled, book, busy, invoices, links, words
 from tests.support.mitigation import Scene, flag
 from tests.support.on_call import FIRST, on_call, rotation
@@ -229,3 +235,34 @@ async def test_an_odd_address_gets_a_page_that_names_the_fault(site):
     ]:
         reply = await site.get(page)
         assert (reply.status, said in words(reply.text)) == (status, True), page
+
+
+@pytest.mark.parametrize("number", range(1, FORMAT + 1))
+async def test_every_link_works_in_a_store_that_an_earlier_release_wrote(
+    site, clock, tmp_path, receiver, number
+):
+    old = kept.read(kept.FOLDER / f"{number}.json.gz")
+    await kept.load(old, {"path": tmp_path / "pawl.db"})
+    clock.advance(seconds=(datetime.fromisoformat(old["written_at"]) - clock()).total_seconds())
+    await (await site.start(**kept.sections(receiver.settings["url"], receiver.settings))).settle()
+    seen, waiting = set(), {"/console/"}
+    while waiting:
+        seen.add(page := waiting.pop())
+        waiting |= {one for one in links(await site.html(page)) if "before=" not in one} - seen
+    assert {
+        f"/console/{page}-1" for page in ("incidents/INC", "approvals/APR", "risks/RSK", "runs/RUN")
+    } <= seen
+
+
+async def test_the_demos_console_is_signed_in_as_the_chosen_user_and_only_on_this_machine(tmp_path):
+    async with start_demo(tmp_path, {}, samples=False) as bot, aiohttp.ClientSession(bot.url) as session:
+        await session.post(
+            "/v1/escalations", json={"title": "Refund"}, headers={"Authorization": "Bearer demo"}
+        )
+        terms = (await bot.services.records.require(Approval, "APR-1")).terms
+        press = {"verb": "approve", "data": {"record": "APR-1", "revision": terms}}
+        for user, status in (("member", 422), ("approver-1", 200)):
+            headers = {"Origin": bot.url, "Cookie": f"pawl_demo_user={user}"}
+            assert (await session.post("/console/press", json=press, headers=headers)).status == status
+        assert "Approved by Approver 1" in words(await (await session.get("/console/approvals/APR-1")).text())
+        assert (await session.get("/console/", headers={"Host": "elsewhere.example"})).status == 403

@@ -113,6 +113,8 @@ def test_the_chart_is_of_this_release():
     [
         ({"image": ""}, "name the image"),
         ({"settings": ""}, "--set-file settings=pawl.toml"),
+        ({"settings": "pawl.toml"}, "settings"),
+        ({"ingress": {"host": "https://pawl.example.com", "tlsSecret": "tls"}}, "host"),
         ({"tenantId": ""}, "tenantId is needed"),
         ({"botClientId": ""}, "botClientId is needed"),
         ({"botClientId": "pawl-bot"}, "botClientId"),

@@ -79,7 +79,7 @@ def test_one_app_id_gives_the_same_bytes_however_it_is_given(pawl_manifest, tmp_
         (("--app-id", ""), "there is no app id"),
         (("--app-id", "pawl"), "not a GUID"),
         (("--app-id", "0" * 32), "row of zeros"),
-        (("--app-id", APP_ID, "--config", "a.toml"), "not both"),
+        (("--app-id", APP_ID, "--config", "a.toml"), "a.toml: No such file"),
         (("--config", "gone.toml"), "gone.toml: No such file"),
         (("--app-id", APP_ID, "--website", "wiki/pawl"), "https://"),
         (("--app-id", APP_ID, "--output", "gone/a.zip"), "No such file"),
@@ -109,8 +109,8 @@ def test_the_package_builds_from_a_zipped_copy_of_itself(tmp_path):
 
 def test_a_console_adds_its_tab_with_single_sign_on(pawl_manifest, tmp_path):
     console = f'[console]\nurl = "https://Pawl.example.com/"\nclient_id = "{(client := uuid4())}"'
-    (tmp_path / "pawl.toml").write_text(f'[teams]\napp_id = "{APP_ID}"\ntenant_id = "{uuid4()}"\n{console}')
-    assert pawl_manifest().exit_code == 0
+    (tmp_path / "pawl.toml").write_text(console)
+    assert "with the console's tab" in pawl_manifest("--app-id", APP_ID).output
     with zipfile.ZipFile(tmp_path / "pawl-teams.zip") as archive:
         built = json.loads(archive.read("manifest.json"))
     validator_of(built).validate(built)

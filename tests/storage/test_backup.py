@@ -2,8 +2,9 @@
 
 import asyncio
 import json
+import shutil
 import sqlite3
-from contextlib import closing
+from contextlib import chdir, closing
 from datetime import timedelta
 from random import Random
 
@@ -13,6 +14,7 @@ from typer.testing import CliRunner
 from bot.cli import app
 from bot.demo.channel import APP_ID, TENANT_ID
 from bot.demo.receiver import Receiver
+from bot.demo.run import start_demo
 from domain.workflow import ALL
 from pipelines.switches import Switches
 from store.azure import AzureStore
@@ -275,3 +277,33 @@ async def test_an_outage_leaves_no_job_without_the_kill_switch(
     done = await cli(azure, "restore", small)
     refused(done, "not complete") if lasts else succeeds(done)
     assert await Switches(Records(await opened(azure), clock), []).is_on(ALL)
+
+
+async def test_a_restores_own_event_is_signed_and_needs_no_tenant(small, tmp_path):
+    (config := tmp_path / "auditor.toml").write_text(f'store.path = "new.db"\ntrail.key = "{KEY}"')
+
+    async def run(*words):
+        arguments = [*map(str, words), "--config", str(config)]
+        return await asyncio.to_thread(CliRunner().invoke, app, arguments)
+
+    with chdir(tmp_path):
+        succeeds(await run("restore", small))
+        whole = await run("verify")
+        assert (whole.exit_code, "In no checkpoint" in whole.output) == (0, False), whole.output
+        forged = "CAST(replace(CAST(value AS TEXT), 'pawl restore', 'Commander') AS BLOB)"
+        change(tmp_path / "new.db", f"UPDATE rows SET value = {forged} WHERE partition = 'workflow:all'")
+        assert "BROKEN: workflow all" in (await run("verify")).output
+
+
+async def test_a_demo_on_a_restored_store_makes_no_key_of_its_own(tmp_path, file):
+    async def run(*words):
+        return await asyncio.to_thread(CliRunner().invoke, app, list(map(str, words)))
+
+    async with start_demo(old := tmp_path / "old", {}, samples=False):
+        succeeds(await run("backup", file, "--data", old))
+    restored = await run("restore", file, "--data", new := tmp_path / "new")
+    assert "Copy its trail.key" in restored.output
+    async with start_demo(new, {}, samples=False):
+        assert not (new / "trail.key").exists()
+    shutil.copy(old / "trail.key", new)
+    succeeds(await run("verify", "--data", new))
