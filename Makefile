@@ -9,7 +9,8 @@ demo: install
 	$(BIN)/pawl demo $(ARGS)
 
 test: .venv/.dev $(NPM_TOOLS)
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile $(ARGS)
+	$(BIN)/python -m compileall -q bot cards clients domain handlers pipelines store
+	$(BIN)/python -m pytest --numprocesses 4 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

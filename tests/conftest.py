@@ -3,15 +3,21 @@ from contextlib import AsyncExitStack
 from dataclasses import replace
 
 import aiohttp
+import httpcore2
 import pytest
 import structlog
 from hypothesis import HealthCheck, settings
 
+from bot.cli.process import calm_collector
+from bot.demo import incident_story, trading
 from bot.demo.channel import LocalChannel
 from bot.demo.local import local_edges, local_settings
 from bot.demo.receiver import Receiver
+from bot.demo.story import Stage
 from bot.wiring import start_bot
+from clients.telemetry.folder import FolderTelemetry
 from store.settings import StoreSettings, open_store
+from tests.support import remembering
 from tests.support.azurite import azurite
 from tests.support.clock import MovableClock
 from tests.support.command_line import new_azure_store
@@ -23,6 +29,15 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+LONG = tuple(f"tests/{one}" for one in ("example", "faults", "senders", "storage", "told", "mitigation"))
+"""These have long tests, most of which wait on real time, so they start first and the others fill their gaps."""
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: not item.nodeid.startswith(LONG))
+    calm_collector()
+
+
 @pytest.fixture(autouse=True)
 def _plain_logs():
     """structlog's own tracebacks take seconds each, and a command leaves the logs on a closed stream."""
@@ -30,6 +45,22 @@ def _plain_logs():
     plain = structlog.dev.ConsoleRenderer(colors=False, exception_formatter=structlog.dev.plain_traceback)
     structlog.configure(processors=[*structlog.get_config()["processors"][:-1], plain])
     logging.basicConfig(handlers=[logging.NullHandler()], level="WARNING", force=True)
+
+
+@pytest.fixture(autouse=True)
+def _remembered_answers(monkeypatch):
+    monkeypatch.setattr(FolderTelemetry, "query", remembering.query)
+    monkeypatch.setattr(httpcore2, "default_ssl_context", remembering.default_ssl_context)
+
+
+@pytest.fixture
+def demo_shop(teams, clock, tmp_path, monkeypatch):
+    """The demo's shop, with its repository, at a time that other tests share."""
+    now = remembering.on_the(clock, hours=1)
+    for module in (incident_story, trading):
+        monkeypatch.setattr(module, "system_clock", lambda: now)
+    monkeypatch.setattr(incident_story, "write_telemetry", remembering.write_telemetry)
+    return incident_story.Shop(Stage(tmp_path, teams, None, AsyncExitStack()))
 
 
 @pytest.fixture

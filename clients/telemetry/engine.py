@@ -32,10 +32,12 @@ _parsing = threading.Lock()
 
 
 @lru_cache(maxsize=256)
-def _translate(kql: str) -> duckdb_kql.TranslationResult:
-    """Parsing costs more than running, so each query is translated once and its values are bound."""
-    with _parsing:
-        return duckdb_kql.to_sql(kql, {name: list(c) for name, c in TABLES.items()}, allow_write=False)
+def _translate(kql: str) -> tuple[duckdb_kql.TranslationResult, duckdb.Statement]:
+    """Parsing costs more than running, so each query is parsed once, and its values are bound."""
+    with _parsing, duckdb.connect() as parser:
+        sql = duckdb_kql.to_sql(kql, {name: list(c) for name, c in TABLES.items()}, allow_write=False)
+        [statement] = parser.extract_statements(str(sql))
+        return sql, statement
 
 
 def new_database(one_thread: bool) -> Database:
@@ -72,7 +74,9 @@ def run(db: Database, kql: Kql, timeout: float) -> Table:
     declared = ", ".join(f"{name}:{KQL_TYPES[type(value)]}" for name, value in kql.arguments.items())
     deadline = threading.Timer(timeout, db.interrupt)
     try:
-        sql = _translate(f"declare query_parameters({declared});\n{kql.body}" if declared else kql.body)
+        sql, statement = _translate(
+            f"declare query_parameters({declared});\n{kql.body}" if declared else kql.body
+        )
         values = dict(sql.parameters)
         for declaration in sql.declarations:
             value = kql.arguments[declaration.name]
@@ -81,7 +85,7 @@ def run(db: Database, kql: Kql, timeout: float) -> Table:
                     value.astimezone(UTC).replace(tzinfo=None) if isinstance(value, datetime) else value
                 )
         deadline.start()
-        result = db.execute(str(sql), values)
+        result = db.execute(statement, values)
         rows = [list(row) for row in result.fetchmany(MAX_ROWS + 1)]
         return table([column[0] for column in result.description], rows)
     except duckdb.InterruptException as error:

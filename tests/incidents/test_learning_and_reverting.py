@@ -2,16 +2,14 @@
 
 import asyncio
 import subprocess
-from contextlib import AsyncExitStack
 from datetime import timedelta
 
 import pytest
 
 from bot.demo.alerts import azure_alert
-from bot.demo.incident_story import SLOW_CHECKOUT, Shop
+from bot.demo.incident_story import SLOW_CHECKOUT
 from bot.demo.model_server import ModelServer
 from bot.demo.shop import write_telemetry
-from bot.demo.story import Stage
 from tests.support.running import buttons_of, text_of
 from tests.support.shop import LOOP, investigated
 from tests.support.tools import program
@@ -29,14 +27,12 @@ def git(tmp_path):
 
 
 @pytest.fixture
-def blamed(start, teams, tmp_path, git):
+def blamed(start, demo_shop, git):
     async def bot(allow_revert=True):
-        stage = Stage(tmp_path, teams, None, AsyncExitStack())
-        shop = Shop(stage)
-        repositories = await shop.open()
+        repositories = await demo_shop.open()
         repositories["shop"]["allow_revert"] = allow_revert
-        pawl = await start(telemetry={"folder": shop.folder}, repositories=repositories)
-        await pawl.post("/v1/alerts/azure-monitor", await shop._simulate(SLOW_CHECKOUT))
+        pawl = await start(telemetry={"folder": demo_shop.folder}, repositories=repositories)
+        await pawl.post("/v1/alerts/azure-monitor", await demo_shop._simulate(SLOW_CHECKOUT))
         await pawl.settle()
         return pawl, (await pawl.get("/v1/incidents/INC-1"))["hypotheses"]
 

@@ -1,15 +1,13 @@
 """Questions in an incident's thread, later readings, and the chart."""
 
 import shutil
-from contextlib import AsyncExitStack
 
 import pytest
 
 from bot.demo.channel.content import nodes
-from bot.demo.incident_story import SLOW_CHECKOUT, Shop
+from bot.demo.incident_story import SLOW_CHECKOUT
 from bot.demo.model_server import HttpError, ModelServer
 from bot.demo.shop import Fault, write_telemetry
-from bot.demo.story import Stage
 from tests.support.running import text_of
 from tests.support.shop import investigated
 from tests.support.tools import program
@@ -20,11 +18,10 @@ async def ask(pawl, question, user="member"):
 
 
 @pytest.fixture
-async def deployed(start, teams, tmp_path):
+async def deployed(start, demo_shop):
     program("git")
-    shop = Shop(Stage(tmp_path, teams, None, AsyncExitStack()))
-    pawl = await start(repositories=await shop.open(), telemetry={"folder": shop.folder})
-    await pawl.post("/v1/alerts/azure-monitor", await shop._simulate(SLOW_CHECKOUT))
+    pawl = await start(repositories=await demo_shop.open(), telemetry={"folder": demo_shop.folder})
+    await pawl.post("/v1/alerts/azure-monitor", await demo_shop._simulate(SLOW_CHECKOUT))
     await pawl.settle()
     return pawl
 

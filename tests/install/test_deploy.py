@@ -61,7 +61,7 @@ def test_the_commented_examples_load_with_the_secrets_that_the_page_names(ids, m
         written.replace("approver = []", f'approver = ["{uuid4()}", "{uuid4()}"]')
     )
     for name in re.findall(r'"(PAWL_\w+)": "', SETUP):
-        monkeypatch.setenv(name, "from-the-vault")
+        monkeypatch.setenv(name, "from-the-vault" * 3)
     settings = load_settings(tmp_path / "pawl.toml")
     workflow = settings.workflows["invoices"]
     assert {settings.model.client_id, workflow.actor.client_id, workflow.auditor.client_id} < OUTPUTS

@@ -2,12 +2,12 @@
 
 from datetime import UTC, datetime
 
-from bot.demo.shop import write_telemetry
 from clients.prompts import Prompts
 from clients.telemetry.folder import FolderTelemetry
 from domain.investigation import Investigation
 from handlers.alerts.azure_monitor import parse
 from pipelines.incident.investigation import InvestigationSettings, Investigator, MemoryJournal
+from tests.support.remembering import write_telemetry
 
 NOW = datetime(2026, 3, 4, 12, tzinfo=UTC)
 

@@ -3,9 +3,10 @@
 from dataclasses import replace
 from datetime import timedelta
 
-from bot.demo.shop import Fault, write_telemetry
+from bot.demo.shop import Fault
 from bot.demo.shop.telemetry import write_later_telemetry
 from bot.settings import merged
+from tests.support.remembering import on_the, write_telemetry
 from tests.support.running import buttons_of, text_of
 
 LOOP = Fault()
@@ -33,7 +34,8 @@ class Scene:
 
     async def breaks(self, fault=LOOP, **options):
         """Opens an incident, in which checkout is the verified cause."""
-        self._fault, self._alerted = fault, self._clock()
+        self._fault = fault
+        self._alerted = on_the(self._clock, minutes=1 if self.id else 60)
         for file in self._folder.iterdir():
             file.unlink()
         alert = write_telemetry(self._folder, self._alerted, fault, **options)
@@ -44,7 +46,7 @@ class Scene:
 
     def traffic(self, mended, minutes=6):
         """Writes what the shop serves in the next minutes. `mended` may be a time."""
-        now = self._clock()
+        now = self._clock().replace(microsecond=0)
         fault = replace(self._fault, turns={True: (now,), False: ()}.get(mended, (mended,)))
         write_later_telemetry(self._folder, self._alerted, now + timedelta(minutes=minutes), fault)
 
