@@ -29,8 +29,8 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
-LONG = tuple(f"tests/{one}" for one in ("example", "faults", "senders", "storage", "told", "mitigation"))
-"""These have long tests, most of which wait on real time, so they start first and the others fill their gaps."""
+LONG = tuple(f"tests/{one}" for one in ("example", "faults", "senders", "process", "storage", "mitigation"))
+"""Their longest tests wait on real time, so they start first, and the others fill the gaps."""
 
 
 def pytest_collection_modifyitems(items):

@@ -23,6 +23,7 @@ class Scene:
     def __init__(self, start, clock, folder):
         self._start, self._clock, self._folder = start, clock, folder
         self.pawl = self.id = None
+        self._alerted = on_the(clock, hours=1)
         folder.mkdir()
 
     async def start(self, **sections):
@@ -35,18 +36,19 @@ class Scene:
     async def breaks(self, fault=LOOP, **options):
         """Opens an incident, in which checkout is the verified cause."""
         self._fault = fault
-        self._alerted = on_the(self._clock, minutes=1 if self.id else 60)
+        if self.id or self._clock() - self._alerted > timedelta(minutes=1):
+            self._alerted = on_the(self._clock, minutes=1)
         for file in self._folder.iterdir():
             file.unlink()
         alert = write_telemetry(self._folder, self._alerted, fault, **options)
-        self.traffic(mended=False, minutes=1)
+        self.traffic(mended=False, minutes=1, now=self._alerted)
         [self.id] = (await self.pawl.post("/v1/alerts/azure-monitor", alert)).json["incidents"]
         await self.pawl.settle()
         return self
 
-    def traffic(self, mended, minutes=6):
+    def traffic(self, mended, minutes=6, now=None):
         """Writes what the shop serves in the next minutes. `mended` may be a time."""
-        now = self._clock().replace(microsecond=0)
+        now = now or self._clock()
         fault = replace(self._fault, turns={True: (now,), False: ()}.get(mended, (mended,)))
         write_later_telemetry(self._folder, self._alerted, now + timedelta(minutes=minutes), fault)
 

@@ -4,7 +4,7 @@ Both are pure functions, and together they would be half of the suite's time. Th
 """
 
 from copy import deepcopy
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from functools import cache
 from hashlib import sha256
 
@@ -22,9 +22,10 @@ default_ssl_context = cache(httpcore2.default_ssl_context)
 
 def on_the(clock, **period):
     """Moves the clock on to the next whole period, at which other tests' shops break too."""
-    seconds = timedelta(**period).total_seconds()
-    clock.advance(seconds=seconds - clock().timestamp() % seconds)
-    return clock().replace(microsecond=0)
+    seconds, now = timedelta(**period).total_seconds(), clock()
+    then = datetime.fromtimestamp((now.timestamp() // seconds + 1) * seconds, UTC)
+    clock.advance(seconds=(then - now).total_seconds())
+    return then
 
 
 def write_telemetry(folder, *arguments, **options):
