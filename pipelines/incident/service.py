@@ -80,15 +80,6 @@ class Incidents:
             await self.groups.offer(incident)
         return incident
 
-    async def open_for(self, service: str) -> list[Incident]:
-        """The service's open incidents in every environment, worst first."""
-        wanted = service.casefold()
-        return [
-            one
-            async for one in every_open(self._records, Incident)
-            if any(one.names_of(firing).get("service", "").casefold() == wanted for firing in one.live)
-        ]
-
     async def awaiting(self, person: Person) -> list[Incident]:
         """Among the worst open incidents, those with an unanswered call to this person."""
         worst, _ = await Index(self._records, []).open(Incident, AWAITING)
