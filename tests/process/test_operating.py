@@ -9,6 +9,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from prometheus_client.parser import text_string_to_metric_families
 
 from bot.demo.alerts import azure_alert
+from bot.demo.channel import CHANNEL_ID
 from bot.demo.model_server import ModelServer
 from tests.support.shop import investigated
 
@@ -142,7 +143,7 @@ async def test_retention_deletes_only_what_has_long_been_closed(start, either_st
     closed = await pawl.alert("a", **first)
     await pawl.alert("a", resolved_at=clock(), **first)
     still_open = await pawl.alert("b", severity=3)
-    await pawl.settle()
+    await pawl.until(lambda: pawl.cards(closed) and "Resolved" in pawl.shown(closed))
     await pawl.skip(days=5)
     recent = await pawl.alert("c", severity=3, alert_id="c")
     await pawl.alert("c", severity=3, alert_id="c", resolved_at=clock())
@@ -159,3 +160,19 @@ async def test_retention_deletes_only_what_has_long_been_closed(start, either_st
     await pawl.skip(minutes=3)
     assert await pawl.alert("a", **first) == "INC-4"
     assert (await pawl.get("/v1/dead-jobs"))["items"] == []
+
+
+async def test_retention_spares_a_record_until_its_card_is_up_to_date(start, teams, clock):
+    pawl = await start(store={"retention_days": 2})
+    first = {"alert_id": "a", "severity": 3, "fired_at": clock()}
+    closed = await pawl.alert(**first)
+    await pawl.settle()
+    teams.admit(CHANNEL_ID, False)
+    await pawl.alert(resolved_at=clock(), **first)
+    await pawl.skip(days=3)
+    assert (await pawl.get(f"/v1/incidents/{closed}"))["state"] == "resolved"
+
+    await teams.install()
+    await pawl.until(lambda: "Resolved" in pawl.shown(closed))
+    await pawl.skip(days=3)
+    assert (await pawl.get("/v1/incidents"))["items"] == []

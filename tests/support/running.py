@@ -89,7 +89,7 @@ class Running:
         await self.bot.worker.drain()
 
     async def skip(self, **time):
-        """Jumps ahead, then settles."""
+        """Jumps ahead, then settles. On Azure, an edit or timer not waited for with `until` runs after it."""
         await self.bot.worker.drain()
         self.clock.advance(**time)
         await self.settle()
