@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -18,6 +19,7 @@ Row = dict[str, Cell]
 Language = Literal["kql", "promql", "cluster"]
 
 MAX_ROWS = 2000
+_TEXT_OR_COMMENT = re.compile(r""""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|//.*""")
 
 
 class TelemetryError(CallFailed):
@@ -70,6 +72,11 @@ class Kql:
         """The whole query, ready to paste into the portal."""
         lets = "".join(f"let {name} = {literal(value)};\n" for name, value in self.arguments.items())
         return lets + self.body
+
+    @property
+    def code(self) -> str:
+        """The body without its quoted text and comments."""
+        return _TEXT_OR_COMMENT.sub("", self.body)
 
 
 class Table(Value):

@@ -40,6 +40,16 @@ def _translate(kql: str) -> tuple[duckdb_kql.TranslationResult, duckdb.Statement
         return sql, statement
 
 
+def _without_needless_cast(kql: Kql) -> str:
+    """`ItemCount` is a long here already. The cast's SQL covers every type, and is slow to plan.
+
+    A query that names the column in any other way may have redefined it, and is left alone.
+    """
+    cast = "tolong(ItemCount)"
+    only_cast = kql.body.count("ItemCount") == kql.code.count(cast)
+    return kql.body.replace(cast, "ItemCount") if only_cast else kql.body
+
+
 def new_database(one_thread: bool) -> Database:
     """Rows go into the empty tables of the schema `kept`. Queries read views of them."""
     db = duckdb.connect(config={"autoinstall_known_extensions": False})
@@ -74,9 +84,8 @@ def run(db: Database, kql: Kql, timeout: float) -> Table:
     declared = ", ".join(f"{name}:{KQL_TYPES[type(value)]}" for name, value in kql.arguments.items())
     deadline = threading.Timer(timeout, db.interrupt)
     try:
-        sql, statement = _translate(
-            f"declare query_parameters({declared});\n{kql.body}" if declared else kql.body
-        )
+        body = _without_needless_cast(kql)
+        sql, statement = _translate(f"declare query_parameters({declared});\n{body}" if declared else body)
         values = dict(sql.parameters)
         for declaration in sql.declarations:
             value = kql.arguments[declaration.name]

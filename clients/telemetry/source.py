@@ -29,7 +29,6 @@ _STAGES = {
     )
     for spelling in spellings
 }
-_TEXT_OR_COMMENT = re.compile(r""""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|//.*""")
 
 Sender = tuple[str, str]
 """A `_ResourceId`, in lower case, and a service that sends to it."""
@@ -59,7 +58,7 @@ class _Narrowed:
         self._asking = asyncio.Lock()
 
     async def query(self, kql: Kql) -> Table:
-        code = _TEXT_OR_COMMENT.sub("", kql.body)
+        code = kql.code
         names = [
             name
             for name in (*TABLES, *OTHER_TABLES)

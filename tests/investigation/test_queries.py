@@ -70,6 +70,21 @@ async def test_a_sampled_row_counts_for_its_item_count(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("steps", "value"),
+    [
+        ("project N = tolong(ItemCount) / 2", 4),
+        ("extend ItemCount = 2.7 | project N = tolong(ItemCount)", 2),
+        ('project N = "tolong(ItemCount)"', "tolong(ItemCount)"),
+    ],
+)
+async def test_a_cast_of_the_item_count_means_what_it_says(tmp_path, steps, value):
+    (tmp_path / "AppRequests.csv").write_text(
+        "TimeGenerated,AppRoleName,ItemCount\n2026-03-04T11:30:00Z,a,9\n"
+    )
+    assert (await FolderTelemetry(tmp_path).query(Kql(f"AppRequests | {steps}"))).rows == [[value]]
+
+
+@pytest.mark.parametrize(
     ("rise", "partial", "verdict"),
     [(60, None, "verified"), (2, None, "refuted"), (None, None, "inconclusive"), (60, "cut", "inconclusive")],
 )
