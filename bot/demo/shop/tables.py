@@ -1,8 +1,9 @@
 """Writes simulated rows as Parquet files with a Log Analytics workspace's columns."""
 
-import json
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+from pydantic_core import to_json
 
 from bot.demo.shop.simulation import Tables
 
@@ -44,7 +45,7 @@ def write_tables(folder: Path, tables: Tables, part: str = "") -> None:
     with TemporaryDirectory(dir=folder, prefix=".") as scratch, duckdb.connect() as database:
         source = Path(scratch, "rows")
         for table, columns in _COLUMNS.items():
-            source.write_text(json.dumps(tables.get(table, [])), encoding="utf-8")
+            source.write_bytes(to_json(tables.get(table, [])))
             target = str(Path(scratch, table))
             database.execute(_COPY, {"source": str(source), "columns": columns, "target": target})
         for table in _COLUMNS:
