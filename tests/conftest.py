@@ -8,6 +8,7 @@ import pytest
 import structlog
 from hypothesis import HealthCheck, settings
 
+from bot import shadowing
 from bot.cli.process import calm_collector
 from bot.demo import incident_story, trading
 from bot.demo.channel import LocalChannel
@@ -50,6 +51,7 @@ def _plain_logs():
 @pytest.fixture(autouse=True)
 def _remembered_answers(monkeypatch):
     monkeypatch.setattr(FolderTelemetry, "query", remembering.query)
+    monkeypatch.setattr(shadowing, "packages_distributions", remembering.packages_distributions)
     monkeypatch.setattr(httpcore2, "default_ssl_context", remembering.default_ssl_context)
 
 

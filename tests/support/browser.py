@@ -19,7 +19,8 @@ OFFLINE = [
 
 @asynccontextmanager
 async def chromium():
-    path = program("chromium", "chromium-browser", "google-chrome")
+    """The headless shell comes first: the whole browser takes twice as long to open a page."""
+    path = program("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
     async with async_playwright() as playwright:
         browser = await playwright.chromium.launch(executable_path=path, args=OFFLINE)
         try:

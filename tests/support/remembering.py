@@ -3,21 +3,31 @@
 Both are pure functions, and together they would be half of the suite's time. The first run of each is real.
 """
 
+import sys
 from copy import deepcopy
 from datetime import UTC, datetime, timedelta
 from functools import cache
 from hashlib import sha256
+from importlib import metadata
 
 import httpcore2
 
 from bot.demo.shop import write_telemetry as _write_telemetry
 from clients.telemetry.folder import FolderTelemetry
 
-_written, _answers = {}, {}
+_written, _answers, _installed = {}, {}, {}
 _query = FolderTelemetry.query
 
 default_ssl_context = cache(httpcore2.default_ssl_context)
 """Each model's client would read the system's certificates anew."""
+
+
+def packages_distributions():
+    """Each run of the doctor would read every installed package's list of files anew."""
+    key = tuple(sys.path)
+    if key not in _installed:
+        _installed[key] = metadata.packages_distributions()
+    return _installed[key]
 
 
 def on_the(clock, **period):
