@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     from store.migrate import Totals
 
 RESTORER = Person(id="token:restore", name="pawl restore")
-WHY_HELD = "Restored from a backup. An action that was waiting or under way then may have run since."
 TRIES = 5
 
 
@@ -129,6 +128,7 @@ async def _prepare(draft: Path, hold: bool, skip_ids: int, trail: "TrailSettings
     """Before the copy, which takes rows before jobs, so that no job is ever there without the switch."""
     from domain.workflow import ALL
     from handlers.registry import KINDS
+    from pipelines.actions.restored import MAY_HAVE_RUN, doubt_open_actions
     from pipelines.switches import Switches
     from store.checkpoints import Checkpoints
     from store.register import Register
@@ -140,7 +140,8 @@ async def _prepare(draft: Path, hold: bool, skip_ids: int, trail: "TrailSettings
         if hold:
             checkpoints, switches = Checkpoints(records, trail), Switches(records, [])
             records.on_events = checkpoints.note
-            await switches.turn(ALL, True, RESTORER, WHY_HELD)
+            await doubt_open_actions(records, RESTORER)
+            await switches.turn(ALL, True, RESTORER, MAY_HAVE_RUN)
             await Register(records).enlist(await switches.read(ALL))
             await checkpoints.flush()
 

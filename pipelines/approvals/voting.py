@@ -15,6 +15,7 @@ from domain.record import Priority
 from domain.redaction import redact_secrets
 from domain.roles import Roles
 from domain.text import as_text, counted
+from pipelines.actions.owner import report
 from pipelines.on_call.pages import NEXT_STEP
 from store.change import Change
 from store.jobs import JobKind, Payload
@@ -158,6 +159,8 @@ def end(change: Change[Approval], state: State, why: str = "", by: Person | None
         progress.end(state, change.now, why, by)
     _close(change, state, "" if state in ("approved", "rejected") else why)
     approval.show_progress()
+    if progress.state == "unknown" and not approval.subject:  # an escalation is its own action's owner
+        report(change, approval.owner, "", progress)
     change.job(CARRY_OUT if state == "approved" and approval.executes else CONCLUDE, priority=Priority.HIGH)
 
 
@@ -179,7 +182,8 @@ def show_progress(change: Change[Approval]) -> None:
         change.event(f"execution-{approval.execution}", text, progress.by)
         if approval.execution == "failed":
             people = [decision.by for decision in approval.decisions]
-            change.announce(f"{approval.id} was approved. {sentence(progress)}", people)
+            lead = " was approved." if progress.execute_by else ":"
+            change.announce(f"{approval.id}{lead} {sentence(progress)}", people)
     if progress.ended_as:
         change.job(CONCLUDE, priority=Priority.HIGH)
 

@@ -187,7 +187,7 @@ async def test_a_restored_bot_goes_on_and_holds_what_was_in_flight(stores, start
         await pawl.until(lambda: len(receiver.done) == 2)
         assert receiver.calls.count(key) == 2
         await pawl.skip(minutes=31)
-        await pawl.until(lambda: "Expired" in pawl.shown("APR-3"))
+        await pawl.until(lambda: "Outcome unknown" in pawl.shown("APR-3"))
         await pawl.stop()
     verified = await cli(stores[1], "verify")
     assert (verified.exit_code, "They are signed" in verified.stdout) == (0, True), verified.output
