@@ -108,6 +108,8 @@ class Progress(Value):
 
     def record_outcome(self, happened: bool, by: Person, now: datetime) -> None:
         """A person has looked at the other system."""
+        if happened and self.is_open and self.unconfirmed and not self.attempts:
+            self.end("cancelled", now)  # it was proposed again while the earlier one was in doubt
         if self.state != "unknown":
             if happened != (self.state == "executed"):
                 raise Refused(f"Your answer was not recorded, since the outcome is known. {self.why}".strip())

@@ -115,6 +115,13 @@ class Mitigation(Value):
     figures: str = ""
     relapsed: bool = False
     """Whether the incident was reopened after the service had recovered."""
+    key_suffix: str = ""
+    """A restored store gives out a lost action's id again. This keeps their idempotency keys apart."""
+
+    @property
+    def purpose(self) -> str:
+        """Its part of an idempotency key."""
+        return f"action-{self.id}{self.key_suffix}"
 
     @property
     def unattended(self) -> bool:

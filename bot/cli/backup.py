@@ -99,33 +99,39 @@ def restore(
     if not target.is_azure and any(lexists(f"{target.path}{end}") for end in ("", "-wal", "-journal")):
         stop(f"there is a store at {target.path}, and a restore overwrites nothing. Move {target.path}* away")
 
-    async def copy() -> "Totals":
+    async def copy() -> tuple["Totals", list[str]]:
         totals = totals_in(file)
         if not target.is_azure:
             target.path.parent.mkdir(parents=True, exist_ok=True)
         with _draft(None if target.is_azure else target.path.parent) as draft:
             copy_sqlite(file, draft)
-            await _prepare(draft, hold, skip_ids, trail)
+            doubted = await _prepare(draft, hold, skip_ids, trail)
             if target.is_azure:
                 async with opened_records(config, data) as records:
                     assert isinstance(records.store, AzureStore)
                     await _fill(records.store, draft)
             else:
                 draft.replace(target.path)
-        return totals
+        return totals, doubted
 
-    typer.echo(f"Restored {_sized(run(copy()))}.")
+    totals, doubted = run(copy())
+    typer.echo(f"Restored {_sized(totals)}.")
+    if doubted:
+        typer.echo(f"These may have run since the backup, so check each: {', '.join(doubted)}.")
     if trail.key is None:
         where = f"Copy its {DEMO_KEY} into {data}" if data else "Set the same trail.key"
         typer.echo(f"If this store's checkpoints were signed: {where} before you start the bot.")
     if hold:
         typer.echo(
-            "The kill switch is on. Start the bot, check what /autonomy lists as held, then /resume all."
+            "The kill switch is on. Start the bot, check /autonomy and /approvals all, then /resume all."
         )
 
 
-async def _prepare(draft: Path, hold: bool, skip_ids: int, trail: "TrailSettings") -> None:
-    """Before the copy, which takes rows before jobs, so that no job is ever there without the switch."""
+async def _prepare(draft: Path, hold: bool, skip_ids: int, trail: "TrailSettings") -> list[str]:
+    """Before the copy, which takes rows before jobs, so that no job is ever there without the switch.
+
+    Returns the ids of the records whose actions are in doubt.
+    """
     from domain.workflow import ALL
     from handlers.registry import KINDS
     from pipelines.actions.restored import MAY_HAVE_RUN, doubt_open_actions
@@ -133,6 +139,7 @@ async def _prepare(draft: Path, hold: bool, skip_ids: int, trail: "TrailSettings
     from store.checkpoints import Checkpoints
     from store.register import Register
 
+    doubted = []
     async with opened_records(None, draft.parent) as records:
         for kind in KINDS:
             if kind.prefix and skip_ids:
@@ -140,10 +147,11 @@ async def _prepare(draft: Path, hold: bool, skip_ids: int, trail: "TrailSettings
         if hold:
             checkpoints, switches = Checkpoints(records, trail), Switches(records, [])
             records.on_events = checkpoints.note
-            await doubt_open_actions(records, RESTORER)
+            doubted = await doubt_open_actions(records, RESTORER)
             await switches.turn(ALL, True, RESTORER, MAY_HAVE_RUN)
             await Register(records).enlist(await switches.read(ALL))
             await checkpoints.flush()
+    return doubted
 
 
 async def _fill(store: "AzureStore", draft: Path) -> None:

@@ -41,7 +41,7 @@ def advise(progress: Progress, caller_acts: bool, now: datetime, switch_on: bool
         advice, reason = "wait", sentence(progress)
     elif progress.state != "executed":
         advice, reason = "stop", sentence(progress)
-    elif not caller_acts:
+    elif progress.recorded or not caller_acts:
         advice, reason = "done", sentence(progress)
     elif progress.execute_by and now > progress.execute_by:
         advice, reason = "stop", "It was cleared, but its time to execute has run out. Ask again."

@@ -107,6 +107,8 @@ class Oversight:
                 progress := await self._executor.change(ref, store)
             ):
                 await self._approvals.follow(progress)
+                if isinstance(record, Approval) and progress.approval != record.id:
+                    await self._approvals.record_overtaken(record.id, happened, by)
 
     def _actions_of(self, record: Record) -> list[Ref]:
         if isinstance(record, Approval):

@@ -33,8 +33,8 @@ def _open_actions(record: Record | None) -> list[Progress]:
     return [progress for progress in found if progress.is_open]
 
 
-async def doubt_open_actions(records: Records, by: Person) -> None:
-    """Each counts as called without an answer, so that no card says that nothing happened."""
+async def doubt_open_actions(records: Records, by: Person) -> list[str]:
+    """Each counts as an unanswered call, so that no card denies it. Returns the ids of their records."""
 
     def doubt(change: Change[Any]) -> None:
         for progress in _open_actions(change.record):
@@ -42,8 +42,11 @@ async def doubt_open_actions(records: Records, by: Person) -> None:
         change.event("restored", MAY_HAVE_RUN, by)
 
     kinds: list[type[Record]] = [Approval, Run, Risk, Incident]
+    doubted = []
     for kind in kinds:
         async for entry in Register(records).entries(kind):
             with suppress(ValidationError):  # a damaged record is for `pawl verify` to report
                 if _open_actions(await records.get(kind, entry.id)):
                     await records.update(kind, entry.id, doubt, quiet=True)
+                    doubted.append(entry.id)
+    return doubted

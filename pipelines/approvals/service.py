@@ -44,9 +44,17 @@ class Approvals:
         self._switches = switches
 
     async def request(
-        self, ask: Ask, policy: ApprovalPolicy, key: str | None, deadline_seconds: float | None = None
+        self,
+        ask: Ask,
+        policy: ApprovalPolicy,
+        key: str | None,
+        deadline_seconds: float | None = None,
+        of: Progress | None = None,
     ) -> Approval:
-        """The same `key` gives the same approval. A deadline can only be shorter than the policy's."""
+        """The same `key` gives the same approval. A deadline can only be shorter than the policy's.
+
+        `of` is the action's own progress, so that people are warned if it may have taken effect already.
+        """
         execute_minutes, policy = (
             policy.execute_minutes or policy.deadline_minutes,
             policy.within(deadline_seconds),
@@ -66,6 +74,7 @@ class Approvals:
             switch_on=await self._switches.is_on(ask.workflow),
             **dict(ask),
         )
+        approval.progress.unconfirmed = of.unconfirmed if of else 0
         if requester := self._roles.with_id(ask.requested_by):
             approval.requester_name = requester.name
         await self._roster.load(policy.roles)
@@ -148,6 +157,16 @@ class Approvals:
 
         if progress.approval and (progress.state != "waiting" or progress.asked_again):
             await self._records.update(Approval, progress.approval, apply)
+
+    async def record_overtaken(self, approval_id: str, happened: bool, by: Person) -> None:
+        """Records the outcome on an approval whose action has since been proposed again, without it."""
+
+        def apply(change: Change[Approval]) -> None:
+            if change.record.progress.state == "unknown":
+                change.record.progress.record_outcome(happened, by, change.now)
+                show_progress(change)
+
+        await self._records.update(Approval, approval_id, apply)
 
     def _may_decide(self, approval: Approval, role: str) -> list[Person]:
         decided = {decision.by.id for decision in approval.decisions}

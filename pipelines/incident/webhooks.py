@@ -67,7 +67,8 @@ class IncidentWebhooks:
             for name, target in self._targets.items() if kind else ():
                 hidden = self._access.private_routes(incident) and not target.private_routes
                 if kind in (target.events or [kind]) and not hidden:
-                    key = key_for(incident, f"event-{event.number}")
+                    # With its time, since a restored store gives out a lost event's number again.
+                    key = key_for(incident, f"event-{event.number}-{event.at.timestamp():.0f}")
                     news = News(webhook=name, key=key, body=_body(incident, event, str(kind)))
                     change.enqueue(TELL, news, priority=incident.priority)
 

@@ -217,7 +217,9 @@ class Acting:
             action_class="reversible" if offer.reversible else "irreversible",
             requested_by=action.by.id,
         )
-        return await self._approvals.request(ask, policy, key_for(incident, f"action-{action.id}"))
+        return await self._approvals.request(
+            ask, policy, key_for(incident, action.purpose), of=action.progress
+        )
 
     def _announce(self, change: Change[Incident], action: Mitigation) -> None:
         assert action.offer

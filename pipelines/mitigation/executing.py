@@ -74,10 +74,10 @@ class MitigationActions(Owner[Incident]):
     async def call(self, record: Incident, name: str, approval: Approval | None) -> Done:
         action, offer = _named(record, name)
         attempt = Attempt(
-            key=key_for(record, f"action-{name}"),
+            key=key_for(record, action.purpose),
             unconfirmed=action.progress.unconfirmed > 1,
             by=action.by.name if action.by else None,
-            undoes=key_for(record, f"action-{action.undoes}") if action.undoes else None,
+            undoes=key_for(record, _named(record, action.undoes)[0].purpose) if action.undoes else None,
         )
         subject = Subject(
             offer.runbook, record.id, offer.service, offer.environment, offer.scope, offer.parameters

@@ -32,7 +32,7 @@ SHOWN = "offer/"
 """The side rows of what `/run` has shown."""
 PLAN_SECONDS = 25
 MOST_SHOWN, MOST_PROBLEMS = 4, 4
-REPEATS = "This incident has run this on the target already."
+REPEATS = "This incident {} run this on the target already."
 RECENTLY = timedelta(hours=1)
 
 log = structlog.get_logger()
@@ -167,8 +167,9 @@ class Offering:
             return f"{title} ({name}) is not offered: {_reason(error).rstrip('.')}."
         seen = await self._targets.look(plan, incident.id)
         own = [one for one in incident.standing_actions if one.name == name and one.offer]
-        repeats = any(one.offer and one.offer.plan.lock == plan.lock for one in own)
-        plan.warnings = [*plan.warnings, *[REPEATS] * repeats, *self._recent(seen, incident)]
+        same = [one for one in own if one.offer and one.offer.plan.lock == plan.lock]
+        repeats = REPEATS.format("has" if any(one.done_at for one in same) else "may have")
+        plan.warnings = [*plan.warnings, *[repeats] * bool(same), *self._recent(seen, incident)]
         offer = Offer(
             runbook=name,
             settings=runbook.fingerprint,

@@ -63,6 +63,7 @@ def add(change: Change[Incident], name: str, title: str, by: Person | None, **mo
 
 def propose(change: Change[Incident], offer: Offer, by: Person | None, undoes: str | None = None) -> None:
     action = add(change, offer.runbook, offer.title, by, offer=offer, undoes=undoes)
+    action.key_suffix = f"-{change.now.timestamp():.0f}"
     text = f"{'Confirmed' if by else 'Pawl proposed, unattended'}: {offer.title}. {offer.plan.summary}"
     change.event("action-requested", text, by, action=action.id, runbook=offer.runbook)
     change.enqueue(START, One(action=action.id), priority=Priority.HIGH)

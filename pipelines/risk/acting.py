@@ -87,7 +87,9 @@ class Acting:
         again = f"-{action.proposed_again}" if action.proposed_again else ""
         key = key_for(risk, f"{action.round}-{action.name}{again}")
         ask = _question(risk, action, recorded_only=self._targets.get(risk.pack) is None)
-        approval = await self._approvals.request(ask, policy, key)
+        approval = await self._approvals.request(
+            ask, policy, key, of=(risk.action(action.name) or action).progress
+        )
 
         def note(change: Change[Risk]) -> bool:
             latest = change.record.action(action.name)
@@ -118,9 +120,8 @@ class Acting:
                 if tired
                 else self._propose_again(change, action)
             ):
-                change.announce(
-                    f"{risk.id} still stands, and {action.name} was not done. {why}", risk.audience
-                )
+                undone = "may not have been done" if action.progress.unconfirmed else "was not done"
+                change.announce(f"{risk.id} still stands, and {action.name} {undone}. {why}", risk.audience)
 
         await self._records.update(Risk, job.record_id, store)
 

@@ -3,7 +3,9 @@
 import asyncio
 import re
 import sqlite3
+from collections import Counter
 from contextlib import closing
+from copy import deepcopy
 
 import pytest
 from typer.testing import CliRunner
@@ -11,7 +13,7 @@ from typer.testing import CliRunner
 from bot.cli import app
 from tests.support.mitigation import Scene, flag
 from tests.support.risks import GATED, SAFE, Ward, change
-from tests.support.running import text_of
+from tests.support.running import buttons_of, text_of
 
 RUN = {
     "workflow": "pay",
@@ -28,6 +30,7 @@ class Backup:
     async def _command(self, data, *words):
         done = await asyncio.to_thread(CliRunner().invoke, app, [*map(str, words), "--data", str(data)])
         assert done.exit_code == 0, done.output
+        self.printed = done.stdout
 
     async def make(self):
         await self._command(self._folder, "backup", self.file)
@@ -82,16 +85,17 @@ async def test_however_it_ends_the_card_asks_what_happened(start, backup, receiv
     await pawl.click("commander", "APR-1", "outcome-happened")
     await pawl.say("commander", "/resume all")
     await pawl.settle(8)
-    assert (await pawl.get("/v1/approvals/APR-1"))["progress"]["state"] == "executed"
+    after = await pawl.get("/v1/approvals/APR-1")
+    assert (after["progress"]["state"], after["advice"]) == ("executed", "done")
     assert len(receiver.done) == 1
     assert "Nothing is held" in await pawl.say("commander", "/autonomy")
     await pawl.stop()
     await backup.verify()
 
 
-async def test_only_a_risks_open_action_is_doubted_and_it_is_not_proposed_again_once_it_is_recorded(
-    start, backup, receiver
-):
+@pytest.fixture
+async def ward(start, backup, receiver):
+    """Restored, with its gated action approved once more under the hold."""
     risks = {"packs": {"healthcare": {"action_webhook": receiver.settings}}}
     ward = Ward(await start(risks=risks), receiver)
     await ward.send(change("ADD", 1))
@@ -99,16 +103,76 @@ async def test_only_a_risks_open_action_is_doubted_and_it_is_not_proposed_again_
     await ward.press("approve")
     await ward.pawl.settle()
     await ward.pawl.stop()
-
     ward = Ward(await start(install=False, risks=risks, store=await backup.restore()), receiver)
-    assert [one["progress"]["unconfirmed"] for one in (await ward.risk())["actions"]] == [0, 1, 0]
     await ward.press("approve")
     await ward.pawl.settle()
-    assert "Outcome unknown" in await ward.shown()
-    await ward.press("outcome-happened", user="commander")
+    return ward
+
+
+async def resume(ward):
     await ward.pawl.say("commander", "/resume all")
     await ward.pawl.skip(minutes=1)
+
+
+async def test_only_a_risks_open_action_is_doubted_and_once_recorded_it_is_not_proposed_again(ward, backup):
+    assert "check each: APR-1, RSK-1." in backup.printed
+    assert [one["progress"]["unconfirmed"] for one in (await ward.risk())["actions"]] == [0, 1, 0]
+    assert "Outcome unknown" in await ward.shown()
+    await ward.press("outcome-happened", user="commander")
+    await resume(ward)
     assert ((await ward.states())[GATED], ward.executed) == ("executed", [SAFE, GATED])
+
+
+async def test_a_new_approval_of_a_doubted_action_warns_and_denies_nothing(ward):
+    await resume(ward)
+    assert "may have taken effect" in ward.pawl.shown("APR-10002")
+    assert "Outcome unknown" in await ward.press("reject", "APR-10002", reason="It ran")
+
+
+@pytest.mark.parametrize(
+    ("verb", "states"),
+    [("outcome-happened", ["executed", "executed"]), ("outcome-did-not-happen", ["stale", "waiting"])],
+)
+async def test_the_old_card_still_takes_the_outcome_once_there_is_a_new_one(ward, backup, verb, states):
+    await resume(ward)
+    await ward.press(verb, user="commander")
+    await ward.pawl.settle()
+    assert [(await ward.approval(id))["progress"]["state"] for id in ("APR-1", "APR-10002")] == states
+    assert "Outcome unknown" not in ward.pawl.shown("APR-1")
+    assert bool(buttons_of(ward.pawl.card("APR-10002"), "approve")) == ("waiting" in states)
+    await ward.pawl.stop()
+    await backup.verify()
+
+
+async def test_a_run_that_was_being_audited_warns_on_its_approval(start, backup, receiver):
+    workflows = {"pay": {"auditor": {"url": receiver.settings["url"] + "/absent", "name": "a", "retries": 0}}}
+    pawl = await start(workflows=workflows)
+    await pawl.bot.worker.stop()
+    await pawl.post("/v1/runs", RUN)
+    await backup.make()
+    await pawl.stop()
+
+    pawl = await start(install=False, workflows=workflows, store=await backup.restore())
+    await pawl.say("commander", "/resume all")
+    await pawl.until(lambda: pawl.cards("APR-10001"))
+    assert "may have taken effect" in pawl.shown("APR-10001")
+
+
+async def test_what_is_new_in_a_restored_incident_takes_no_key_that_was_lost(
+    start, clock, tmp_path, backup, receiver
+):
+    sections = {"runbooks": {"flag": flag(receiver)}, "incidents": {"webhooks": {"all": receiver.settings}}}
+    scene = await (await Scene(start, clock, tmp_path / "telemetry").start(**sections)).breaks()
+    offered = deepcopy(scene.card)
+    await backup.make()
+    for restore in (True, False):
+        await scene.press(offered, "mitigate")
+        await scene.say(f"/resolve {scene.id}")
+        await scene.pawl.settle()
+        if restore:
+            await scene.start(install=False, store=await backup.restore("--no-hold"), **sections)
+    kinds = Counter(body["type"] for body in receiver.done.values())
+    assert (kinds["runbook.execute"], kinds["incident.resolved"]) == (2, 2)
 
 
 async def test_a_runbook_that_was_held_is_not_said_to_have_done_nothing(
@@ -126,6 +190,7 @@ async def test_a_runbook_that_was_held_is_not_said_to_have_done_nothing(
     await scene.start(install=False, runbooks=runbooks, store=await backup.restore())
     assert "may have taken effect" in await scene.say(f"/cancel {scene.id} it ran")
     assert await scene.states() == ["unknown"]
+    assert "may have run this on the target already" in text_of(await scene.run("flag"))
     assert "Restored from a backup" in await scene.say(f"/timeline {scene.id}")
 
 
