@@ -107,19 +107,19 @@ class Progress(Value):
         self.ended_as, self.ended_at, self.why, self.by = end, now, why, by
 
     def record_outcome(self, happened: bool, by: Person, now: datetime) -> None:
-        """A person has looked at the other system."""
-        if happened and self.is_open and self.unconfirmed and not self.attempts:
-            self.end("cancelled", now)  # it was proposed again while the earlier one was in doubt
-        if self.state != "unknown":
+        """A person has looked at the other system. A yes also ends an action that inherited the doubt."""
+        inherited = self.is_open and self.unconfirmed and not self.attempts
+        if self.state != "unknown" and not (happened and inherited):
             if happened != (self.state == "executed"):
                 raise Refused(f"Your answer was not recorded, since the outcome is known. {self.why}".strip())
             return
         if not happened and self.calling_since and now - self.calling_since < LONGEST_CALL:
             raise Refused("A call is still under way, and may yet take effect. Look again in two minutes.")
-        assert self.ended_as
+        end = "executed" if happened else self.ended_as
+        assert end
         self.unconfirmed = 0
         found = f"{by.name} found that it had {'' if happened else 'not '}happened."
-        self.end("executed" if happened else self.ended_as, now, found, by)
+        self.end(end, now, found, by)
         self.recorded = True
 
     @classmethod

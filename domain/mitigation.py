@@ -116,7 +116,10 @@ class Mitigation(Value):
     relapsed: bool = False
     """Whether the incident was reopened after the service had recovered."""
     key_suffix: str = ""
-    """A restored store gives out a lost action's id again. This keeps their idempotency keys apart."""
+    """A restored store gives out a lost action's id again. This keeps their idempotency keys apart.
+
+    It is stored, and not derived from `at`, so that an action stored without one keeps its key.
+    """
 
     @property
     def purpose(self) -> str:

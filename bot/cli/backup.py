@@ -139,19 +139,19 @@ async def _prepare(draft: Path, hold: bool, skip_ids: int, trail: "TrailSettings
     from store.checkpoints import Checkpoints
     from store.register import Register
 
-    doubted = []
     async with opened_records(None, draft.parent) as records:
         for kind in KINDS:
             if kind.prefix and skip_ids:
                 await Register(records).skip(kind, skip_ids)
-        if hold:
-            checkpoints, switches = Checkpoints(records, trail), Switches(records, [])
-            records.on_events = checkpoints.note
-            doubted = await doubt_open_actions(records, RESTORER)
-            await switches.turn(ALL, True, RESTORER, MAY_HAVE_RUN)
-            await Register(records).enlist(await switches.read(ALL))
-            await checkpoints.flush()
-    return doubted
+        if not hold:
+            return []
+        checkpoints, switches = Checkpoints(records, trail), Switches(records, [])
+        records.on_events = checkpoints.note
+        doubted = await doubt_open_actions(records, RESTORER)
+        await switches.turn(ALL, True, RESTORER, MAY_HAVE_RUN)
+        await Register(records).enlist(await switches.read(ALL))
+        await checkpoints.flush()
+        return doubted
 
 
 async def _fill(store: "AzureStore", draft: Path) -> None:

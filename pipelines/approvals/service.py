@@ -49,11 +49,11 @@ class Approvals:
         policy: ApprovalPolicy,
         key: str | None,
         deadline_seconds: float | None = None,
-        of: Progress | None = None,
+        unconfirmed: int = 0,
     ) -> Approval:
         """The same `key` gives the same approval. A deadline can only be shorter than the policy's.
 
-        `of` is the action's own progress, so that people are warned if it may have taken effect already.
+        `unconfirmed` is the action's own count, so that people are warned if it may have taken effect.
         """
         execute_minutes, policy = (
             policy.execute_minutes or policy.deadline_minutes,
@@ -74,7 +74,7 @@ class Approvals:
             switch_on=await self._switches.is_on(ask.workflow),
             **dict(ask),
         )
-        approval.progress.unconfirmed = of.unconfirmed if of else 0
+        approval.progress.unconfirmed = unconfirmed
         if requester := self._roles.with_id(ask.requested_by):
             approval.requester_name = requester.name
         await self._roster.load(policy.roles)

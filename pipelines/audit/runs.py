@@ -119,7 +119,7 @@ class Runs:
         policy, approval = self.policies[run.workflow][run.action_class], None
         if run.needs_person:
             approval = await self._approvals.request(
-                approval_for(run), policy, f"for {run.id}", run.deadline_seconds, of=run.progress
+                approval_for(run), policy, f"for {run.id}", run.deadline_seconds, run.progress.unconfirmed
             )
 
         def store(change: Change[Run]) -> None:

@@ -218,7 +218,7 @@ class Acting:
             requested_by=action.by.id,
         )
         return await self._approvals.request(
-            ask, policy, key_for(incident, action.purpose), of=action.progress
+            ask, policy, key_for(incident, action.purpose), unconfirmed=action.progress.unconfirmed
         )
 
     def _announce(self, change: Change[Incident], action: Mitigation) -> None:

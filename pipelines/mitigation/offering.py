@@ -32,7 +32,6 @@ SHOWN = "offer/"
 """The side rows of what `/run` has shown."""
 PLAN_SECONDS = 25
 MOST_SHOWN, MOST_PROBLEMS = 4, 4
-REPEATS = "This incident {} run this on the target already."
 RECENTLY = timedelta(hours=1)
 
 log = structlog.get_logger()
@@ -166,10 +165,7 @@ class Offering:
         except Exception as error:
             return f"{title} ({name}) is not offered: {_reason(error).rstrip('.')}."
         seen = await self._targets.look(plan, incident.id)
-        own = [one for one in incident.standing_actions if one.name == name and one.offer]
-        same = [one for one in own if one.offer and one.offer.plan.lock == plan.lock]
-        repeats = REPEATS.format("has" if any(one.done_at for one in same) else "may have")
-        plan.warnings = [*plan.warnings, *[repeats] * bool(same), *self._recent(seen, incident)]
+        plan.warnings = [*plan.warnings, *_repeated(incident, name, plan.lock), *self._recent(seen, incident)]
         offer = Offer(
             runbook=name,
             settings=runbook.fingerprint,
@@ -251,3 +247,13 @@ def _reason(error: Exception) -> str:
         return "its target did not answer in time"
     log.exception("planning_crashed")
     return f"its target's answer could not be read ({type(error).__name__})"
+
+
+def _repeated(incident: Incident, runbook: str, lock: str) -> list[str]:
+    """A warning of what this incident has already done to the target."""
+    own = [one for one in incident.standing_actions if one.name == runbook]
+    same = [one for one in own if one.offer and one.offer.plan.lock == lock]
+    if not same:
+        return []
+    has = "has" if any(one.done_at for one in same) else "may have"
+    return [f"This incident {has} run this on the target already."]

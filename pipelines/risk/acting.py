@@ -87,9 +87,8 @@ class Acting:
         again = f"-{action.proposed_again}" if action.proposed_again else ""
         key = key_for(risk, f"{action.round}-{action.name}{again}")
         ask = _question(risk, action, recorded_only=self._targets.get(risk.pack) is None)
-        approval = await self._approvals.request(
-            ask, policy, key, of=(risk.action(action.name) or action).progress
-        )
+        stored = risk.action(action.name) or action  # the job's copy may be from before a restore
+        approval = await self._approvals.request(ask, policy, key, unconfirmed=stored.progress.unconfirmed)
 
         def note(change: Change[Risk]) -> bool:
             latest = change.record.action(action.name)

@@ -27,19 +27,14 @@ def paid(receiver):
     return [one["id"] for one in receiver.done.values() if one["type"] == "run.execute"]
 
 
-async def approve(pawl, approval):
-    for user in ("approver-1", "approver-2"):
-        await pawl.click(user, approval, "approve")
-    await pawl.settle()
-
-
 async def held_payments(pawl, count, switch="invoices"):
     runs = [await run(pawl, action_class="irreversible") for _ in range(count)]
     await pawl.say("commander", f"/kill {switch} paying twice")
     await pawl.settle()
     for one in runs:
         assert "The kill switch is on" in pawl.shown(one["approval"])
-        await approve(pawl, one["approval"])
+        await pawl.approve(one["approval"])
+        await pawl.settle()
     return runs
 
 
@@ -70,7 +65,8 @@ async def test_an_approval_that_was_held_past_its_time_is_asked_again(pawl, rece
     assert "<at>Approver 1</at>" in pawl.replies("APR-1")[-1]
     await pawl.channel.click("approver-1", pawl.card("APR-1")["id"], "approve", old)
     assert (await pawl.get("/v1/approvals/APR-1"))["decisions"] == []
-    await approve(pawl, "APR-1")
+    await pawl.approve("APR-1")
+    await pawl.settle()
     assert paid(receiver) == ["RUN-1"]
 
 
@@ -156,7 +152,8 @@ async def test_a_cancelled_payment_that_happened_is_headed_executed_and_the_firs
     pawl, receiver
 ):
     receiver.failures = [500] * 9
-    await approve(pawl, (await run(pawl, action_class="irreversible"))["approval"])
+    await pawl.approve((await run(pawl, action_class="irreversible"))["approval"])
+    await pawl.settle()
     assert "an earlier call may have taken effect" in await pawl.say("commander", "/kill invoices")
     receiver.failures = []
     await pawl.say("commander", "/cancel APR-1 stop")

@@ -141,11 +141,6 @@ class Hanging(Receiver):
         return answer
 
 
-async def approve(pawl, approval):
-    for user in ("approver-1", "approver-2"):
-        await pawl.click(user, approval, "approve")
-
-
 async def test_a_restored_bot_goes_on_and_holds_what_was_in_flight(stores, start, cli, file):
     async with Hanging() as receiver:
         ops = {"outcome_webhook": receiver.settings, "classes": {"irreversible": {"deadline_minutes": 30}}}
@@ -155,7 +150,7 @@ async def test_a_restored_bot_goes_on_and_holds_what_was_in_flight(stores, start
             await pawl.post("/v1/escalations", ASK)
         await pawl.until(lambda: len(pawl.cards()) == 3)
         await pawl.settle()
-        await approve(pawl, "APR-1")
+        await pawl.approve("APR-1")
         draining = asyncio.create_task(pawl.until(lambda: receiver.may_answer.is_set()))
         await eventually(lambda: receiver.calls)
         await cli(stores[0], "backup", file)
@@ -174,7 +169,7 @@ async def test_a_restored_bot_goes_on_and_holds_what_was_in_flight(stores, start
         await pawl.until(lambda: in_flight("held"))
         await pawl.until(lambda: "may have taken effect" in pawl.shown("APR-1"))
         assert "APR-1" in await pawl.say("commander", "/autonomy")
-        await approve(pawl, "APR-2")
+        await pawl.approve("APR-2")
         await pawl.settle()
         [key] = receiver.calls
 
@@ -188,6 +183,7 @@ async def test_a_restored_bot_goes_on_and_holds_what_was_in_flight(stores, start
         assert receiver.calls.count(key) == 2
         await pawl.skip(minutes=31)
         await pawl.until(lambda: "Outcome unknown" in pawl.shown("APR-3"))
+        assert (await pawl.get("/v1/approvals/APR-3"))["state"] == "expired"
         await pawl.stop()
     verified = await cli(stores[1], "verify")
     assert (verified.exit_code, "They are signed" in verified.stdout) == (0, True), verified.output

@@ -49,12 +49,6 @@ def backup(tmp_path):
     return Backup(tmp_path)
 
 
-async def approve(pawl):
-    for user in ("approver-1", "approver-2"):
-        await pawl.click(user, "APR-1", "approve")
-    await pawl.settle()
-
-
 @pytest.mark.parametrize("ending", ["cancelled", "rejected", "expired"])
 @pytest.mark.parametrize("kind", ["escalation", "run"])
 async def test_however_it_ends_the_card_asks_what_happened(start, backup, receiver, kind, ending):
@@ -66,7 +60,8 @@ async def test_however_it_ends_the_card_asks_what_happened(start, backup, receiv
     await pawl.post(f"/v1/{kind}s", body)
     await pawl.until(lambda: pawl.cards("APR-1"))
     await backup.make()
-    await approve(pawl)
+    await pawl.approve("APR-1")
+    await pawl.settle()
     assert len(receiver.done) == 1
     await pawl.stop()
 

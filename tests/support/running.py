@@ -135,6 +135,11 @@ class Running:
         data = buttons_of(message, verb)[nth] | inputs
         return await self.channel.click(user, message["id"], verb, data, bot_url=self.bot.url)
 
+    async def approve(self, approval):
+        """Both approvers press Approve."""
+        for user in ("approver-1", "approver-2"):
+            await self.click(user, approval, "approve")
+
     async def say(self, user, text, thread=None, **options):
         """Sends a command and returns the text of the bot's answer."""
         await self.settle(0)
